@@ -5,6 +5,7 @@ pool meets the same resamples, so means and differences of these vectors are pai
 """
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,22 +14,34 @@ from lab.study.keys import derive_rng
 from lab.tasks.base import RESAMPLES, Pool
 
 MIN_UNITS = 4
+LAST_BITS = 1e-12
 # The share of resamples that may have no score before those that do stop being a fair sample.
 MAX_UNDEFINED = 0.01
 UNDEFINED = "The score is undefined on these rows, as an AUC is where they hold one class."
+_WEIGHTS: WeakKeyDictionary[Pool, np.ndarray] = WeakKeyDictionary()  # many sections resample one pool
 
 
 class Bootstrap:
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         self.units = pool.independent_units
-        self.weights = np.vstack([np.ones(pool.units), pool.draw_weights(RESAMPLES, derive_rng("bootstrap"))])
+        if pool not in _WEIGHTS:
+            drawn = pool.draw_weights(RESAMPLES, derive_rng("bootstrap"))
+            _WEIGHTS[pool] = np.vstack([np.ones(pool.units), drawn])
+        self.weights = _WEIGHTS[pool]
 
     def scores(self, output: np.ndarray) -> np.ndarray:
         return self.pool.weighted(output, self.weights)
 
     def estimate(self, scores: np.ndarray) -> Estimate:
         return interval(scores, self.units)
+
+
+def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """`first - second`. Equal scores reached by other sums differ in their last bits, which is no gain."""
+    difference = first - second
+    scale = np.abs(first[np.isfinite(first)]).max(initial=0)
+    return np.where(np.abs(difference) <= LAST_BITS * scale, 0.0, difference)
 
 
 def standard_error(scores: np.ndarray, units: int) -> float:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
-LEVEL = 0.95
+LEVEL = 0.95  # of an interval
+ALPHA = 0.05  # of a test
+POWER = 0.8  # with which a test finds the smallest detectable edge
 
 
 @dataclass(frozen=True)

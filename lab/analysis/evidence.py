@@ -32,6 +32,9 @@ class Evidence:
     def repeats(self) -> int:
         return self.seconds.shape[1]
 
+    def position(self, trial_number: int) -> int:
+        return [trial.number for trial in self.trials].index(trial_number)
+
     def bagged(self, part: str, trial: int) -> np.ndarray:
         """A trial's output on a part that all repeats share, averaged over its repeats."""
         total = self.output(part, trial, 0).astype(np.float64)
@@ -50,8 +53,6 @@ class Run:
     budget: str  # "quick", "full" or "custom"
     planned_trials: int
     planned_repeats: int
-    failures: list[dict[str, Any]] = field(
-        default_factory=list
-    )  # size, draw, trial, repeat and error of a cell
+    failures: list[dict[str, Any]] = field(default_factory=list)  # size, draw, trial, repeat and error
     command: str = ""
     versions: dict[str, str] = field(default_factory=dict)

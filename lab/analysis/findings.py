@@ -81,9 +81,7 @@ class Lever:
     name: str  # trials, repeats or data
     gain: Estimate
     basis: str  # "from 10 to 20 trials"
-    ceiling: float | None = (
-        None  # trials: the most that earlier doublings gained, which another lever must beat too
-    )
+    ceiling: float | None = None  # trials: the most that earlier doublings gained; other levers must beat it
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +109,7 @@ class SampleFindings:
     corrected: Estimate  # bootstrap bias correction, from eval data alone; it predicts gap.row_holdout
     tied: list[int] | Missing  # the other trials that the corrected t cannot tell from the selected one
     optimism: Optimism | Missing
-    top_k: (
-        pd.DataFrame | Missing
-    )  # k, eval (single), test (bagged), test_low, test_high, gain, gain_low, gain_high
+    top_k: pd.DataFrame | Missing  # k, eval (single), then test (bagged) and gain, each with _low and _high
     rules: dict[str, Rule | Missing]  # by name; RULE_LABELS names the missing ones
     baselines: list[Baseline] | Missing
     beats_baseline: bool | None  # None where it cannot be tested; the baselines or their edges say why

@@ -6,7 +6,7 @@ same models score on all the rows that a pool stands for.
 
 import numpy as np
 
-from lab.analysis.bootstrap import interval, unpaired_difference
+from lab.analysis.bootstrap import interval, paired, unpaired_difference
 from lab.analysis.estimate import Estimate
 from lab.analysis.evidence import Evidence
 from lab.analysis.findings import Gap
@@ -49,7 +49,7 @@ def explain_gap(
         selection=below_eval(*steps[0]) if steps else null,
         overlap=unpaired_difference(*steps[0], *steps[1]) if len(steps) == 2 else null,
         drift=unpaired_difference(*steps[-1], *single) if steps else null,
-        bagging=interval(bagged - single[0], single[1]),
+        bagging=interval(paired(bagged, single[0]), single[1]),
         unseparated=None if steps else below_eval(*single),
         row_holdout=level(holdouts.get(ROW_HOLDOUT)),
         day_holdout=level(holdouts.get(DAY_HOLDOUT)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lab.analysis.bootstrap import interval, unpaired_difference
+from lab.analysis.bootstrap import interval, paired, unpaired_difference
 from lab.analysis.estimate import Estimate
 from lab.analysis.findings import Lever
 from lab.analysis.scoring import Scorer
@@ -32,7 +32,7 @@ def trials_lever(data: EvalData, bagged: np.ndarray, units: int) -> Lever:
 
     def gain_over(fewer: int) -> Estimate:
         smaller = _expected(wins_among_fewer_trials(trials, fewer), bagged[data.order])
-        return interval(bagged[data.order[0]] - smaller, units).times(1 / math.log2(trials / fewer))
+        return interval(paired(bagged[data.order[0]], smaller), units).times(1 / math.log2(trials / fewer))
 
     # The curve's end is flat whenever the top trials are alike, which says little about a longer search.
     earlier = gain_over(max(1, int(BAND_SHARE_OF_TRIALS * trials)))
@@ -45,12 +45,13 @@ def repeats_lever(data: EvalData, bagged: np.ndarray, test: Scorer) -> Lever:
     if repeats < 2:
         return Lever("repeats", Estimate.null("Only one repeat was run."), "")
     fewer = repeats // 2
-    picking = bagged[selected] - _expected(wins_on_fewer_repeats(data.scores, fewer), bagged)
+    picking = paired(bagged[selected], _expected(wins_on_fewer_repeats(data.scores, fewer), bagged))
     bags = [range(start, start + fewer) for start in range(0, repeats - fewer + 1, fewer)]
     outputs = (
         sum(test.output(selected, repeat).astype(np.float64) for repeat in bag) / fewer for bag in bags
     )
-    averaging = bagged[selected] - np.mean([test.scores(np.asarray(output)) for output in outputs], axis=0)
+    fewer_models = np.mean([test.scores(np.asarray(output)) for output in outputs], axis=0)
+    averaging = paired(bagged[selected], fewer_models)
     gain = interval(picking + averaging, test.units).times(1 / math.log2(repeats / fewer))
     return Lever("repeats", gain, f"from {fewer:,} to {repeats:,} repeats")
 
@@ -63,7 +64,7 @@ def data_lever(samples: list[SelectedScores]) -> Lever:
     small, large = ([sample for sample in samples if sample.size == size] for size in sizes)
     if len({sample.pool_key for sample in small + large}) == 1:
         before, after = (np.mean([sample.bagged for sample in side], axis=0) for side in (small, large))
-        gain = interval(after - before, large[0].units)
+        gain = interval(paired(after, before), large[0].units)
     else:
         gain = unpaired_difference(large[0].bagged, large[0].units, small[0].bagged, small[0].units)
     basis = f"from size {format_size(sizes[0])} to {format_size(sizes[1])}"

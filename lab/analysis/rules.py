@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lab.analysis.bootstrap import interval, intervals
+from lab.analysis.bootstrap import interval, intervals, paired
 from lab.analysis.ensembles import TOP_K, Choice, learned_ensembles
 from lab.analysis.estimate import Missing, finite
 from lab.analysis.findings import RULE_LABELS, Rule
@@ -54,9 +54,9 @@ def compare(
             members={test.evidence.trials[trial].number: weight for trial, weight in members.items()},
             eval=finite(metric.sign * choice.eval),
             test=interval(metric.sign * bagged, test.units).within(metric.bounds),
-            gain=interval(bagged - selected_bagged, test.units),
+            gain=interval(paired(bagged, selected_bagged), test.units),
             single_test=interval(metric.sign * single, test.units).within(metric.bounds),
-            single_gain=interval(single - selected_single, test.units),
+            single_gain=interval(paired(single, selected_single), test.units),
             fits=choice.fits or test.evidence.seconds.size,
         )
     return rules, next(iter(scored.values()))[0]
@@ -68,5 +68,5 @@ def top_k_table(evals: np.ndarray, scores: np.ndarray, units: int, metric: Metri
     return pd.DataFrame(
         {"k": np.arange(1, len(evals) + 1), "eval": metric.sign * evals}
         | intervals("test", metric.sign * scores, units, metric.bounds)
-        | intervals("gain", scores - scores[0], units)
+        | intervals("gain", paired(scores, scores[0]), units)
     )

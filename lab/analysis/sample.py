@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from lab.analysis import rules
-from lab.analysis.bootstrap import interval
+from lab.analysis.bootstrap import interval, paired
 from lab.analysis.correction import corrected_score
 from lab.analysis.edge import against_baseline, beats_all, optimism_of_best
 from lab.analysis.ensembles import top_k_eval
-from lab.analysis.estimate import Missing
+from lab.analysis.estimate import ALPHA, Missing
 from lab.analysis.evidence import Evidence
 from lab.analysis.findings import Pick, SampleFindings
 from lab.analysis.gap import explain_gap
 from lab.analysis.levers import SelectedScores, repeats_lever, trials_lever
 from lab.analysis.scoring import Scorer, TrialScores, score_trials
 from lab.analysis.search import NO_EVAL, NO_TEST, describe_search
-from lab.analysis.selection import ALPHA, ONE_TRIAL, EvalData, against_winner, ranking
+from lab.analysis.selection import ONE_TRIAL, EvalData, against_winner, ranking
 from lab.analysis.sweeps import by_repeats
 from lab.analysis.trial_table import trial_table
 from lab.metrics import Metric
@@ -89,7 +89,8 @@ def _against_other_trials(
     scored = np.isfinite(data.means + bagged[:, 0])
     if scored.sum() < 2:
         return replace(found, by_repeats=Missing(ONE_TRIAL))
-    found = replace(found, tuning_gain=interval(bagged[data.order[0]] - bagged[scored].mean(axis=0), units))
+    gain = paired(bagged[data.order[0]], bagged[scored].mean(axis=0))
+    found = replace(found, tuning_gain=interval(gain, units))
     if found.repeats == 1:
         return replace(found, by_repeats=Missing("One repeat cannot be replayed with fewer."))
     return replace(found, by_repeats=by_repeats(data.scores[scored], bagged[scored, 0], data.sign))

@@ -1,6 +1,5 @@
 """What follows from each trial's eval and test score alone. A run and an audit share it."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -17,14 +16,6 @@ NO_TEST = "The test score is undefined; an AUC is where the test rows hold one c
 FLATTERED = "Best on test was picked for its score, so an interval around that score would mislead."
 FLATTERED_EVAL = "The trial was selected for its eval score, so an interval around it would mislead."
 NO_INTERVAL = "This describes the one search that was run, and has no interval."
-
-
-def own_column(name: str, taken: Iterable[str], prefix: str) -> str:
-    """`name`, with a prefix for as long as another column has it."""
-    taken = set(taken)
-    while name in taken:
-        name = prefix + name
-    return name
 
 
 def describe_search(

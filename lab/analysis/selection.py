@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from lab.analysis.estimate import Missing
+from lab.analysis.estimate import ALPHA, Missing
 from lab.analysis.evidence import Evidence
 from lab.analysis.repeats import Repeats, mean
 from lab.study.settings import Params
 from lab.study.space import Dimension
 from lab.tasks.base import EVAL, Pool
 
-ALPHA = 0.05
 RACE_AFTER = 3  # observations that every trial gets before any is dropped
 UNPAIRED = "This needs every trial scored on the same eval rows, but the splits were reshuffled."
 ONE_TRIAL = "This needs at least two trials with a score."

@@ -101,8 +101,8 @@ def as_json(value: Any) -> Any:
         value = value.to_dict("records")
     elif is_dataclass(value):
         value = _fields(value)
-    elif isinstance(value, np.generic):
-        value = value.item()
+    elif isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
     if isinstance(value, dict):
         return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,5 +1,6 @@
 """A sample's rows of trials.csv."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,12 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from lab.analysis.bootstrap import interval, intervals
-from lab.analysis.estimate import LEVEL, Missing
+from lab.analysis.estimate import ALPHA, LEVEL, Missing
 from lab.analysis.evidence import Evidence
 from lab.analysis.repeats import mean
 from lab.analysis.scoring import TrialScores
-from lab.analysis.search import NO_EVAL, NO_TEST, own_column
-from lab.analysis.selection import ALPHA, EvalData
+from lab.analysis.search import NO_EVAL, NO_TEST
+from lab.analysis.selection import EvalData
 from lab.metrics import Metric
 from lab.tasks.base import DAY_HOLDOUT, ROW_HOLDOUT, TEST
 
@@ -61,10 +62,10 @@ def trial_table(
     parameters: dict[str, Any] = {}
     for name in dict.fromkeys(name for trial in evidence.trials for name in trial.params):
         values = [trial.params.get(name) for trial in evidence.trials]
-        column = own_column(name, [*front, *columns, *RANKS, "name", *parameters], "param_")
+        column = _own_column(name, [*front, *columns, *RANKS, "name", *parameters], "param_")
         parameters[column] = pd.Series(values, dtype=object if None in values else None)
     for name, means in _diagnostics(evidence).items():
-        columns[own_column(name, [*front, *columns, *RANKS, "name", *parameters], "mean_")] = means
+        columns[_own_column(name, [*front, *columns, *RANKS, "name", *parameters], "mean_")] = means
 
     no_interval = next(filter(None, (interval(row, units).reason for row in scores.bagged)), "")
     why = {
@@ -79,6 +80,14 @@ def trial_table(
     }
     reasons = {column: reason for column, reason in why.items() if np.isnan(columns[column]).any()}
     return pd.DataFrame(front | parameters | columns | names), list(parameters), reasons
+
+
+def _own_column(name: str, taken: Iterable[str], prefix: str) -> str:
+    """`name`, with a prefix for as long as another column has it."""
+    taken = set(taken)
+    while name in taken:
+        name = prefix + name
+    return name
 
 
 def _diagnostics(evidence: Evidence) -> dict[str, np.ndarray]:

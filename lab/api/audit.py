@@ -10,7 +10,8 @@ import pandas as pd
 
 from lab.data.read import ReadOptions, Source, source_name
 from lab.data.trial_tables import FLAGS, TrialTable, read_trials
-from lab.errors import InputError, load
+from lab.errors import InputError
+from lab.lazy import load
 from lab.metrics import Metric
 from lab.report.folder import check_folder
 from lab.report.page import Written

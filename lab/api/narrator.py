@@ -1,7 +1,6 @@
 """The sentences that a run prints before and after its cells."""
 
 import os
-import shlex
 import shutil
 import sys
 from itertools import chain
@@ -15,6 +14,7 @@ from lab.api.results import Results
 from lab.api.terminal import console, format_duration, show_report
 from lab.engine.plan import Plan
 from lab.engine.runner import disk_need, format_bytes
+from lab.shell import shell_line
 from lab.study.sizes import format_size
 from lab.study.trials import make_trials
 from lab.tasks.base import Understanding
@@ -94,4 +94,4 @@ def _runnable(command: str) -> str:
     if not command or program.stem != "lab" or shutil.which("lab"):
         return command
     path = os.path.relpath(program) if program.absolute().is_relative_to(Path.cwd()) else str(program)
-    return shlex.quote(path) + command.removeprefix("lab")
+    return shell_line([path]) + command.removeprefix("lab")

@@ -3,13 +3,13 @@
 import copy
 import os
 import re
-import shlex
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from lab.errors import InputError
 from lab.learners import learner_class
+from lab.shell import shell_line
 from lab.study.files import Document, find_study, read_study, shipped
 from lab.study.overrides import is_qualified, override, qualify, spell
 from lab.study.schema import Budget, Study
@@ -116,7 +116,7 @@ class Request:
                 words += _words(name, getattr(self, name))
         except TypeError:
             return ""
-        return shlex.join(words)
+        return shell_line(words)
 
 
 def _words(name: str, value: Any) -> list[str]:

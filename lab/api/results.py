@@ -98,7 +98,7 @@ class Results:
             return pd.concat(
                 [frame.assign(repeat=each) for each, frame in enumerate(frames)], ignore_index=True
             )
-        index = numbers.index(trial)
+        index = sample.position(trial)
         output = sample.bagged(part, index) if repeat is None else sample.output(part, index, repeat)
         names = (
             ["output"] if output.shape[1] == 1 else [f"output_{column}" for column in range(output.shape[1])]

@@ -1,6 +1,7 @@
 """The `lab` command: it parses, and calls the same API that Python users call."""
 
 import errno
+import io
 import sys
 from typing import NoReturn
 
@@ -9,7 +10,8 @@ import typer
 from lab.cli.audit import audit
 from lab.cli.check import check
 from lab.cli.studies import init, list_studies, report, run
-from lab.errors import LabError, missing_extra
+from lab.errors import LabError
+from lab.lazy import missing_extra
 
 app = typer.Typer(
     help="Overfit Lab: how much of my tuned score is real?",
@@ -25,6 +27,8 @@ app.command("list")(list_studies)
 
 def main() -> None:
     """Exit codes: 0 done, 2 the input or the study is at fault, 1 anything else, 130 interrupted."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a column's name may be beyond a Windows code page
     try:
         app()
     except LabError as error:

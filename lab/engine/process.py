@@ -1,8 +1,10 @@
 """The life of a local worker process. It imports little, so that it is deaf to Ctrl-C from its start."""
 
+import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from typing import Any
@@ -23,6 +25,9 @@ def run(cell: Any, threads: int) -> Any:
 
 
 def _die_with(driver: int) -> None:
-    while os.getppid() == driver:
-        time.sleep(0.5)
+    if sys.platform == "win32" and (parent := multiprocessing.parent_process()):
+        parent.join()  # there an orphan keeps its parent's id
+    else:
+        while os.getppid() == driver:
+            time.sleep(0.5)
     os._exit(1)

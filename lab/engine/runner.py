@@ -11,7 +11,8 @@ from lab.engine.plan import Cell, Plan
 from lab.engine.queue import CellQueue
 from lab.engine.worker import Job
 from lab.engine.workers import Workers, local_workers
-from lab.errors import LabError, load
+from lab.errors import LabError
+from lab.lazy import load
 from lab.store.records import BYTES_PER_OUTPUT, CellResult
 from lab.store.store import Store
 

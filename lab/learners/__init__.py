@@ -1,6 +1,7 @@
 """Learners load by name, so a study imports only the libraries that it uses."""
 
-from lab.errors import load, unknown
+from lab.errors import unknown
+from lab.lazy import load
 from lab.learners.base import Learner
 
 LEARNERS = {

@@ -35,7 +35,7 @@ class Table:
     format gets three or four significant digits, and a missing value a dash. The CSV keeps every digit.
     """
 
-    name: str  # lower-case letters, digits and hyphens; unique in a report (see `sample_slug`)
+    name: str  # lower-case letters, digits and hyphens; unique in a report
     caption: str
     frame: pd.DataFrame
     formats: Mapping[str, Format] = field(default_factory=dict)

@@ -13,10 +13,14 @@ from lab.report.blocks import Paragraph, missing
 from lab.study.sizes import format_size
 
 
+def ends(estimates: Iterable[Estimate]) -> np.ndarray:
+    """The values, the lows and the highs, with NaN for null."""
+    return np.array([[estimate.value, estimate.low, estimate.high] for estimate in estimates], float).T
+
+
 def spread(name: str, estimate: Estimate) -> dict[str, float]:
     """The three columns that a table shows as `value [low, high]`."""
-    values = np.array([estimate.value, estimate.low, estimate.high], float)
-    return dict(zip((name, f"{name} low", f"{name} high"), values, strict=True))
+    return dict(zip((name, f"{name} low", f"{name} high"), ends([estimate])[:, 0], strict=True))
 
 
 def titled(frame: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""How samples and trials are named in sentences and in file names."""
+"""How samples and trials are named in sentences."""
 
 from lab.analysis.evidence import Evidence, Run
 from lab.study.sizes import format_size
@@ -8,13 +8,6 @@ from lab.study.trials import Trial
 def sample_name(run: Run, sample: Evidence) -> str:
     """Such as "100K", or "100K, draw 1" where there are several draws."""
     return format_size(sample.size) + (f", draw {sample.draw}" if run.study.draws > 1 else "")
-
-
-def sample_slug(run: Run, sample: Evidence) -> str:
-    """An ending that keeps the files of several samples apart; empty if the run has only one."""
-    if len(run.samples) == 1:
-        return ""
-    return f"-{format_size(sample.size).lower()}" + (f"-draw-{sample.draw}" if run.study.draws > 1 else "")
 
 
 def trial_name(trial: Trial) -> str:

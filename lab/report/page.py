@@ -3,7 +3,6 @@
 import base64
 import functools
 import json
-import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,10 +11,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import jinja2
-import numpy as np
 import pandas as pd
 
-from lab.errors import load
+from lab.analysis.summary import as_json
+from lab.lazy import load
 from lab.report import cells, folder, tables
 from lab.report.blocks import Plot, Section, Table
 
@@ -77,7 +76,7 @@ def write_page(
     path = out / folder.PAGE if out else None
     frame = pd.DataFrame() if trials is None else trials
     shown = [section for section in sections if section.blocks]
-    report = Written(path, title, verdict, warnings, _strict(merged), frame, shown, subtitle, label)
+    report = Written(path, title, verdict, warnings, as_json(merged), frame, shown, subtitle, label)
     if out:
         folder.save(out, _files(report, interim), prune=not interim)
     return report
@@ -139,19 +138,6 @@ def _merge(summary: Mapping[str, Any], sections: Sequence[Section]) -> dict[str,
                 for sample in merged["samples"]
             ]
     return merged
-
-
-def _strict(value: Any) -> Any:
-    """Plain JSON values, with null for what is not a finite number."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    if cells.is_missing(value) or (isinstance(value, float) and math.isinf(value)):
-        return None
-    return value if isinstance(value, bool | int | float | str) else str(value)
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import pandas as pd
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import Findings
 from lab.analysis.wording import count
-from lab.errors import load
+from lab.lazy import load
 from lab.report.blocks import Block, Bullets, Paragraph, Section, Table
 from lab.report.names import sample_name
 from lab.report.page import Written, write_page

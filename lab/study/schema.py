@@ -37,9 +37,7 @@ class Published(Settings):
 
 class Report(Settings):
     simplest: list[str] = Field(default_factory=list)  # parameters whose low values mean a simple model
-    restricted: dict[str, Dimension] = Field(
-        default_factory=dict
-    )  # the part of the space that one rule keeps
+    restricted: dict[str, Dimension] = Field(default_factory=dict)  # what one rule keeps of the space
     published: list[Published] = Field(default_factory=list)
     published_source: str = ""
     sections: list[str] = Field(default_factory=list)  # beyond the task's own

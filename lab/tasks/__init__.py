@@ -1,6 +1,7 @@
 """Kinds of problem. A task knows how to sample, split, score and resample; it loads by name."""
 
-from lab.errors import load, unknown
+from lab.errors import unknown
+from lab.lazy import load
 from lab.tasks.base import Pool, Task
 
 TASKS = {

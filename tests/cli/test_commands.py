@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -22,6 +23,18 @@ def command(tmp_path, monkeypatch, capsys):
         return stop.value.code, "".join(capsys.readouterr())
 
     return call
+
+
+def test_a_name_beyond_the_consoles_code_page_is_still_printed(tmp_path):
+    prices = pd.DataFrame({"date": pd.bdate_range("2020-01-01", periods=50), "close": range(100, 150)})
+    prices.to_csv(tmp_path / "株価.csv", index=False)
+    done = subprocess.run(
+        [sys.executable, "-m", "lab", "check", str(tmp_path / "株価.csv")],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    assert rb"\u682a\u4fa1: 50 bars" in done.stdout
 
 
 def test_a_table_runs_from_one_line_and_reports_again_from_its_store(command, churn_csv, tmp_path):

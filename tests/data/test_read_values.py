@@ -98,6 +98,13 @@ def test_dates_come_back_from_any_spelling(dates, spelling):
     assert parse_times(column(*(date.strftime(spelling) for date in dates))).date.tolist() == dates
 
 
+@given(st.lists(st.datetimes(datetime.datetime(1800, 1, 1), datetime.datetime(2200, 1, 1)), min_size=1))
+def test_plain_iso_times_read_alike_with_and_without_an_odd_cell(times):
+    cells = [time.isoformat(" ") for time in times]
+    assert parse_times(column(*cells)).tolist() == times
+    assert parse_times(column(*cells, "n/a"))[:-1].tolist() == times
+
+
 def test_the_wall_clock_ignores_offsets():
     cells = column("2020-01-06 00:00:00-05:00", "2020-07-06 00:00:00-04:00")
     assert parse_times(cells).hour.tolist() == [5, 4]

@@ -88,6 +88,13 @@ def test_several_files_are_joined_by_column_name_and_named_in_messages(tmp_path)
         load(files)
 
 
+def test_a_column_that_only_a_later_file_has_is_named_as_left_out():
+    frame = churn()
+    table = load([frame[:90], frame[90:].assign(bonus=1.5)])
+    assert_same(table.train, load(frame).train)
+    assert "Left out as missing from the first file: 'bonus'." in table.notes
+
+
 @settings(max_examples=15)
 @given(st.lists(st.integers(0, 30), min_size=ROWS, max_size=ROWS), st.floats(0.15, 0.5))
 def test_one_time_never_stands_on_both_sides(weeks, share):

@@ -53,3 +53,10 @@ def test_the_other_split_is_what_a_run_under_it_selects(tmp_path):
     assert splits["published"]["shared"] == pytest.approx(78 / 179)
     assert splits["disjoint"]["shared"] == 0
     assert "bands-splits" in disjoint.tables
+
+
+def test_averaging_gains_exactly_nothing_where_the_score_is_linear(tmp_path):
+    results = run(tmp_path, space={"policy": ["baskets2"], "p1": [0.1, 0.3, 0.5]})
+    (sample,) = results.summary["samples"]
+    assert results.cells["test"].nunique() == len(results.cells)
+    assert [sample["gap"]["bagging"], *sample["intervals"]["gap.bagging"]] == [0, 0, 0]

@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from scipy.special import stdtrit
+
+from lab.analysis.estimate import t_quantile
 
 
 def interquartile_mean(scores: np.ndarray) -> tuple[float, float, float]:
@@ -19,5 +20,5 @@ def interquartile_mean(scores: np.ndarray) -> tuple[float, float, float]:
         return (float(middle[0]) if kept else math.nan), math.nan, math.nan
     winsorised = np.clip(ordered, middle[0], middle[-1])
     error = math.sqrt(winsorised.var() * len(ordered) / (kept * (kept - 1)))
-    centre, margin = float(middle.mean()), float(stdtrit(kept - 1, 0.975)) * error
+    centre, margin = float(middle.mean()), t_quantile(kept - 1) * error
     return centre, centre - margin, centre + margin

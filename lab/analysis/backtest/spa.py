@@ -7,11 +7,10 @@ from scipy.special import ndtri
 
 from lab.analysis.backtest.cscv import batch_sums
 from lab.analysis.backtest.sharpe import varies
-from lab.errors import load
+from lab.analysis.estimate import ALPHA, POWER
+from lab.lazy import load
 from lab.tasks.base import RESAMPLES
 
-LEVEL = 0.05
-POWER = 0.8
 BATCHES = 256
 FEWEST_BLOCKS = 24  # in a resample; with fewer, short histories of noise pass too often
 MAX_SUMS = 500_000  # batches x strategies, beyond which batches are not made finer
@@ -31,7 +30,7 @@ class Superiority:
 
     @property
     def edge(self) -> bool:
-        return self.p_value < LEVEL
+        return self.p_value < ALPHA
 
 
 def spa(returns: np.ndarray, resamples: int = RESAMPLES) -> Superiority | None:
@@ -58,10 +57,10 @@ def spa(returns: np.ndarray, resamples: int = RESAMPLES) -> Superiority | None:
     # Hansen's statistic stops at zero, which every resample reaches; arch's goes below.
     p_value = float(test.pvalues["consistent"]) if sums.sum(axis=0).max() > 0 else 1.0
     better, detectable = np.zeros(len(tested), bool), np.full(len(tested), np.nan)
-    if p_value < LEVEL:
-        better[np.flatnonzero(tested)[test.better_models(LEVEL)]] = True
+    if p_value < ALPHA:
+        better[np.flatnonzero(tested)[test.better_models(ALPHA)]] = True
     # "Upper" treats every strategy as a contender, as a true edge would be.
-    critical = test.critical_values(LEVEL)["upper"]
+    critical = test.critical_values(ALPHA)["upper"]
     # The standard error is an estimate too, here and in the test. Its noise adds to that of the mean.
     scatter = np.sqrt(1 + (critical + ndtri(POWER)) ** 2 * block / len(sums))
     detectable[tested] = (critical + ndtri(POWER) * scatter) * _sum_error(sums, block)

@@ -55,7 +55,3 @@ def main_evidence(run: Run, findings: Findings) -> tuple[Evidence, TradingPool]:
     pool = evidence.pool(TEST, 0, 0)
     assert isinstance(pool, TradingPool)
     return evidence, pool
-
-
-def position(evidence: Evidence, trial_number: int) -> int:
-    return [trial.number for trial in evidence.trials].index(trial_number)

@@ -5,9 +5,8 @@ import pandas as pd
 
 from lab.data.labelled.features import Feature, make_feature
 from lab.data.labelled.label import code_label, has_label
-from lab.data.labelled.levels import listing
 from lab.data.labelled.periods import Rows, cut, read_group, read_time
-from lab.data.labelled.remarks import Remarks
+from lab.data.labelled.remarks import Remarks, quoted
 from lab.data.labelled.settings import TableData
 from lab.data.read import find_column
 from lab.data.read.frame import join
@@ -55,7 +54,7 @@ def build_table(
             columns.append(feature.column)
         else:
             left_out.setdefault(feature, []).append(name)
-    reasons = [f"Left out {reason}: {listing(group, 40)}." for reason, group in left_out.items()]
+    reasons = [f"Left out {reason}: {quoted(group, 40)}." for reason, group in left_out.items()]
     if not columns:
         raise InputError(" ".join(["No column is left to predict the label from.", *reasons]))
 
@@ -76,7 +75,7 @@ def describe_columns(table: Table) -> list[str]:
         f"'{column.name}' ({len(column.categories):,})" for column in table.columns if column.categories
     ]
     if numeric:
-        notes.append(f"Numeric columns: {listing(numeric, 40)}.")
+        notes.append(f"Numeric columns: {quoted(numeric, 40)}.")
     if counted:
         more = f" and {len(counted) - 40:,} more" if counted[40:] else ""
         notes.append(
@@ -90,6 +89,6 @@ def describe_columns(table: Table) -> list[str]:
         )
     if lost := [column.name for column, gap in zip(table.columns, later_gaps, strict=True) if gap == 1]:
         table.warnings.append(
-            f"Empty throughout the test period, but not in the train period: {listing(lost)}."
+            f"Empty throughout the test period, but not in the train period: {quoted(lost)}."
         )
     return notes

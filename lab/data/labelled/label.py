@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from lab.data.labelled.levels import Levels, find_levels, level_keys, listing
-from lab.data.labelled.remarks import Remarks
+from lab.data.labelled.levels import Levels, find_levels, level_keys
+from lab.data.labelled.remarks import Remarks, quoted
 from lab.data.labelled.settings import TableData
 from lab.data.read.names import place
 from lab.data.read.numbers import ALWAYS_MISSING, MISSING, TEXT, not_a_number, parse_numbers, try_numbers
@@ -89,7 +89,7 @@ def _not_two_classes(column: pd.Series, otherwise: str = "") -> InputError:
     order = np.argsort(-levels.counts, kind="stable")
     rarest = int(np.argmax(levels.codes == order[-1]))
     return InputError(
-        f"The label has {len(order):,} values, not two: {listing([levels.names[at] for at in order], 6)}. "
+        f"The label has {len(order):,} values, not two: {quoted([levels.names[at] for at in order], 6)}. "
         f"{place(column, rarest)}. Mend such cells, leave their rows out with --set data.missing=TEXT, "
         f"or set one class against the rest with --set data.positive=VALUE.{otherwise}"
     )
@@ -115,7 +115,7 @@ def _binary(
     if len(counts) == 2 and (foreign := ~later_classes.isin(classes)[later.codes]).any():
         raise InputError(
             f"{place(test, int(foreign.argmax()))}, but the train period's labels are "
-            f"{listing(levels.names)}. Spell them alike, or leave such rows out with --set data.missing=TEXT."
+            f"{quoted(levels.names)}. Spell them alike, or leave such rows out with --set data.missing=TEXT."
         )
     ours = np.asarray(classes == positive)
     y, y_test = ours[levels.codes], np.asarray(later_classes == positive)[later.codes]

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from lab.data.labelled.levels import listing
-from lab.data.labelled.remarks import Remarks
+from lab.data.labelled.remarks import Remarks, quoted
 from lab.data.table import Column, Period
 from lab.errors import InputError
+from lab.metrics.auc import auc
 
 STOP = {"binary": 0.99, "regression": 0.98}
 WARN = 0.90
@@ -27,7 +27,7 @@ def check_leaks(
     leaks = [(name, score) for name, score in suspects if score >= STOP[objective] and name not in keep]
     if leaks:
         name, score = leaks[0]
-        others = f" So do: {listing([other for other, _ in leaks[1:]])}." if leaks[1:] else ""
+        others = f" So do: {quoted([other for other, _ in leaks[1:]])}." if leaks[1:] else ""
         word = name if name.isidentifier() else f'"{name}"'
         raise InputError(
             f"The column '{name}' alone predicts the label almost perfectly ({measure} {score:.3f}, "
@@ -40,7 +40,7 @@ def check_leaks(
             "Make sure that it is known before the label is."
         )
     if suspects[5:]:
-        remarks.warnings.append(f"These reach {WARN:.2f} too: {listing([name for name, _ in suspects[5:]])}.")
+        remarks.warnings.append(f"These reach {WARN:.2f} too: {quoted([name for name, _ in suspects[5:]])}.")
 
 
 def solo_scores(columns: tuple[Column, ...], train: Period, objective: str) -> np.ndarray:
@@ -55,7 +55,7 @@ def solo_scores(columns: tuple[Column, ...], train: Period, objective: str) -> n
     )
     units = np.arange(len(rows)) if train.group is None else pd.factorize(train.group[rows])[0]
     fold, y = units % FOLDS, train.y[rows]
-    score = _auc if binary else _r_squared
+    score = auc if binary else _r_squared
     scores = np.empty(len(columns))
     for at, column in enumerate(columns):
         x = train.x[rows, at]
@@ -94,12 +94,6 @@ def _line(x: np.ndarray, y: np.ndarray, fold: np.ndarray) -> np.ndarray:
     spread = mean_xx - mean_x**2
     slope = np.divide(mean_xy - mean_x * mean_y, spread, out=np.zeros(FOLDS), where=spread > 1e-24)
     return mean_y[fold] + slope[fold] * (x - mean_x[fold])
-
-
-def _auc(y: np.ndarray, predicted: np.ndarray) -> float:
-    positives = y.sum()
-    ranks = pd.Series(predicted).rank().to_numpy()
-    return (ranks @ y - positives * (positives + 1) / 2) / (positives * (len(y) - positives))
 
 
 def _r_squared(y: np.ndarray, predicted: np.ndarray) -> float:

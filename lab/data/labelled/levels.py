@@ -42,9 +42,3 @@ def find_levels(column: pd.Series, match_case: bool = False) -> Levels:
         counts=np.bincount(merge + 1, seen, len(keys) + 1)[1:].astype(np.int64),
         merged=int((merge >= 0).sum()) - len(keys),
     )
-
-
-def listing(names: list[str], most: int = 12) -> str:
-    """Names for a sentence; a long list is cut."""
-    shown = ", ".join(f"'{name[:60]}'" for name in names[:most])
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -12,6 +12,7 @@ import pandas as pd
 from lab.data.prices.bars import FIELDS
 from lab.data.prices.stamps import HEAD, plain
 from lab.data.read import ReadOptions, find_column
+from lab.data.read.names import is_made_up
 from lab.data.read.numbers import try_numbers
 from lab.errors import InputError
 
@@ -34,7 +35,7 @@ def symbol_column(frame: pd.DataFrame) -> str | None:
 def find_roles(frame: pd.DataFrame, options: ReadOptions, target: str | None) -> dict[str, Roles]:
     """The roles for each instrument that the columns name, or for "" alone. `frame` has no time or symbol."""
     source = frame.attrs["source"]
-    headless = len(frame.columns) and all(re.fullmatch(r"column\d+", name) for name in frame.columns)
+    headless = len(frame.columns) and all(map(is_made_up, frame.columns))
     if headless and not target:
         return {"": _by_position(frame, options)}
     groups = _by_name(frame, options)

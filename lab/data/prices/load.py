@@ -16,7 +16,8 @@ from lab.data.prices.settings import PriceData
 from lab.data.prices.synthetic import planted_signal, random_walk
 from lab.data.read import Source, read_frame
 from lab.data.read.options import as_list
-from lab.errors import InputError, missing_extra
+from lab.errors import InputError
+from lab.lazy import missing_extra
 
 PACKAGED = {
     "sp500": ("S&P 500", "arch", "data/sp500/sp500.csv.gz", "Close"),

@@ -41,9 +41,7 @@ def read_stamps(frame: pd.DataFrame, options: ReadOptions, chosen: str | None = 
     if _is_years(column):
         column = (column.astype(TEXT) + "-01-01").rename(name)
     elif column.head(HEAD).astype(TEXT).str.fullmatch(r"(?:18|19|20)\d\d(?:0[1-9]|1[0-2])").all():
-        column = (column.astype(TEXT) + "01").rename(
-            name
-        )  # 202401, as academic return libraries write months
+        column = (column.astype(TEXT) + "01").rename(name)  # academic libraries write a month as 202401
     parsed = parse_times(column, options)
     utc = parsed.tz is not None
     if utc and usual_step(parsed.dropna().unique().sort_values().to_numpy("datetime64[us]")) > 20 * HOUR:

@@ -20,7 +20,7 @@ from python_calamine import CalamineError
 
 from lab.data.read import workbook
 from lab.data.read.delimited import Pick, read_delimited
-from lab.data.read.names import find_column, flatten, unique_names
+from lab.data.read.names import find_columns, flatten, unique_names
 from lab.data.read.numbers import TEXT
 from lab.data.read.options import ReadOptions, check_size
 from lab.errors import InputError
@@ -64,10 +64,8 @@ def read_frame(
     def pick(names: list[str]) -> list[str]:
         if callable(columns):
             wanted.extend(columns(names))
-        elif columns is None or list(columns) == names:
-            wanted.extend(names)
         else:
-            wanted.extend(dict.fromkeys(find_column(names, each, f"column of {name}") for each in columns))
+            wanted.extend(names if columns is None else find_columns(names, list(columns), name))
         # The first column is where a row of totals says what it is.
         return list(dict.fromkeys(names[:1] + wanted))
 

@@ -35,7 +35,7 @@ def find_column(columns: Iterable[Any], name: str, kind: str = "column") -> str:
     found = match_column(present, name)
     if found is None:
         error = unknown(kind, name, present)
-        if present[:1] == ["column1"] and all(re.fullmatch(r"column\d+", column) for column in present):
+        if present[:1] == ["column1"] and all(map(is_made_up, present)):
             raise InputError(
                 f"{error} The file seems to have no header; if it has, use --set data.header=true."
             )
@@ -49,6 +49,12 @@ def find_column(columns: Iterable[Any], name: str, kind: str = "column") -> str:
     return found
 
 
+def find_columns(present: list[str], names: list[str], source: str) -> list[str]:
+    if names == present:
+        return present
+    return list(dict.fromkeys(find_column(present, name, f"column of {source}") for name in names))
+
+
 def unique_names(names: Sequence[object]) -> list[str]:
     """Blank names become column1, column2, ... by position; a second `price` becomes `price (2)`."""
     taken: dict[str, None] = {}
@@ -60,6 +66,11 @@ def unique_names(names: Sequence[object]) -> list[str]:
             name = f"{stem} ({copy})"
         taken[name] = None
     return list(taken)
+
+
+def is_made_up(name: str) -> bool:
+    """Whether `unique_names` gave this name to a column without one."""
+    return re.fullmatch(r"column\d+", name) is not None
 
 
 def flatten(levels: Sequence[Sequence[object]]) -> list[str]:

@@ -64,7 +64,7 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
     point_is_safe = hint == "." or (hint is None and column.attrs.get("separator") != ";")
     coded = isinstance(column.dtype, pd.CategoricalDtype)
     text = column if coded else column.astype(TEXT)
-    if point_is_safe and not coded and (plain := _plain(text)) is not None:
+    if point_is_safe and not coded and (plain := plain_cast(text, pa.float64())) is not None:
         return plain, np.zeros(len(column), bool)
     codes, distinct = pd.factorize(text)
     spelt = pd.Series(distinct).astype(TEXT)
@@ -93,15 +93,15 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
     return np.append(np.where(stray, np.nan, values), np.nan)[codes], strays
 
 
-def _plain(text: pd.Series) -> np.ndarray | None:
-    """The fast way, for a column as a program writes it."""
+def plain_cast(text: pd.Series, kind: pa.DataType) -> np.ndarray | None:
+    """The fast way, for a column as a program writes it; None for any other."""
     cells = pa.array(text)
     try:
         for part in (cells[:100], cells):  # a cast that fails is slow
-            numbers = pc.cast(pc.if_else(pc.equal(part, "NA"), None, part), pa.float64())
+            values = pc.cast(pc.if_else(pc.equal(part, "NA"), None, part), kind)
     except pa.ArrowInvalid:
         return None
-    return numbers.to_numpy(zero_copy_only=False)
+    return values.to_numpy(zero_copy_only=False)
 
 
 def _bare(spelt: pd.Series) -> pd.Series:

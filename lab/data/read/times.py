@@ -4,10 +4,11 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from lab.data.read.names import place
-from lab.data.read.numbers import TEXT, is_missing
+from lab.data.read.numbers import TEXT, is_missing, plain_cast
 from lab.data.read.options import ReadOptions
 from lab.errors import InputError
 
@@ -35,6 +36,7 @@ SPELLINGS = (
     (r" ?(?:UTC|GMT)$", "Z"),
     (r" ?(?:UTC|GMT)([-+]\d\d)", r"\1"),
 )
+ZONELESS = pa.timestamp("us")  # the cast takes only ISO 8601 without an offset
 COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 EPOCHS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -66,6 +68,12 @@ def try_times(
     options = options or ReadOptions()
     if column.dtype.kind == "M":
         return _zoned(pd.DatetimeIndex(column.array), wall_clock), np.zeros(len(column), bool)
+    if (
+        column.dtype == TEXT
+        and not options.date_format
+        and (plain := plain_cast(column, ZONELESS)) is not None
+    ):
+        return pd.DatetimeIndex(plain), np.zeros(len(column), bool)
     codes, _ = pd.factorize(column)
     # Each spelling keeps the line of its first cell, for messages.
     first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
@@ -178,6 +186,8 @@ def _from_numbers(spelt: pd.Series) -> pd.DatetimeIndex:
 
 
 def look_like_dates(text: pd.Series) -> bool:
+    if plain_cast(text, pa.float64()) is not None:
+        return False
     digits = r"^(?:\d{4}[./]\d\d?[./]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d)\b"
     dated = text.str.contains(WRITTEN) | text.str.contains(digits)
     return bool(dated.sum() > 0.9 * (~is_missing(text)).sum())

@@ -8,11 +8,11 @@ import pandas as pd
 
 from lab.data.labelled.build import build_table
 from lab.data.labelled.leaks import check_leaks
-from lab.data.labelled.levels import listing
-from lab.data.labelled.remarks import Remarks
+from lab.data.labelled.remarks import Remarks, quoted
 from lab.data.labelled.settings import TableData
-from lab.data.read import Source, find_column, match_column, read_frame, source_name
+from lab.data.read import Source, find_column, match_column, name_key, read_frame, source_name
 from lab.data.read.frame import check_distinct, join
+from lab.data.read.names import find_columns, is_made_up
 from lab.data.table import Period, Table
 from lab.errors import InputError
 
@@ -28,8 +28,11 @@ def load_files(data: TableData, seed: int) -> Table:
     check_distinct([*data.files, data.test_file])
     remarks = Remarks()
 
+    known: set[str] = set()
+
     def needed(names: list[str]) -> list[str]:
         nonlocal data
+        known.update(map(name_key, names))
         data = _spelt_as(names, data, source_name(data.files[0]))
         roles = [getattr(data, role) for role in ROLES]
         features = set(data.features or names) - set(data.drop)
@@ -47,8 +50,20 @@ def load_files(data: TableData, seed: int) -> Table:
         exact = set(names)
         return [found for name in first if (found := name if name in exact else match_column(names, name))]
 
+    def read_like_first(source: Source) -> pd.DataFrame:
+        spelt: list[str] = []
+
+        def pick(names: list[str]) -> list[str]:
+            extra = [name for name in names if name_key(name) not in known and not is_made_up(name)]
+            if extra:
+                remarks.notes.append(f"Left out as missing from the first file: {quoted(extra, 40)}.")
+            spelt.extend(find_columns(names, list(first), source_name(source)))
+            return spelt
+
+        return read(source, pick).reindex(columns=spelt).set_axis(first.columns, axis=1)
+
     first = read(data.files[0], needed)
-    others = [read(source, list(first)).set_axis(first.columns, axis=1) for source in data.files[1:]]
+    others = [read_like_first(source) for source in data.files[1:]]
     test_frame = None if data.test_file is None else read(data.test_file, shared)
     table = build_table(join([first, *others]), test_frame, data, seed, remarks)
     at = _positions(data.files, [first, *others])
@@ -58,7 +73,7 @@ def load_files(data: TableData, seed: int) -> Table:
         replace(table.test, row=test_at[table.test.row]),
     )
     if data.drop:
-        remarks.notes.append(f"Left out as asked: {listing(data.drop, 40)}.")
+        remarks.notes.append(f"Left out as asked: {quoted(data.drop, 40)}.")
     if data.time is not None:
         remarks.notes.append(f"'{data.time}' orders the rows, and is no feature.")
     if data.group is not None:

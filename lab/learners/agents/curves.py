@@ -10,10 +10,13 @@ import numpy as np
 from lab.market.ledger import Account, Replay, trade_cost
 from lab.market.rewards import REWARDS, RewardName, reward
 from lab.tasks.base import TEST
-from lab.tasks.market.inputs import MarketInputs, View
+from lab.tasks.market.inputs import MarketInputs, Series, View
 from lab.tasks.trading import BASIS_POINTS
 
 SEGMENTS = 12
+# Of a fit block longer than this and than the stop block, the train curve follows the newest bars only.
+# Replaying all of a million bars at every checkpoint would take ten times as long as the training.
+TRAIN_BARS = 2**15
 
 
 class Curves:
@@ -21,6 +24,9 @@ class Curves:
 
     def __init__(self, view: View, reward_name: RewardName, with_test: bool) -> None:
         self.view, self.reward_name, self.with_test = view, reward_name, with_test
+        bars = max(TRAIN_BARS, len(view.stop.x))
+        train = Series(view.fit.x[-bars:], view.fit.price[-bars - 1 :])
+        self.series = {"train": train, "validation": view.stop}
         self.steps: list[int] = []
         self.segments: dict[str, list[list[float]]] = {"train": [], "validation": [], "reward": []}
         self.profit: dict[str, list[float]] = {"train": [], "validation": []}
@@ -30,7 +36,7 @@ class Curves:
         """Add a checkpoint, whose policy turns observations into a table."""
         inputs = self.view.inputs
         self.steps.append(steps)
-        for name, series in (("train", self.view.fit), ("validation", self.view.stop)):
+        for name, series in self.series.items():
             replay = inputs.replay(table_of(series.x), series.price)
             self.segments[name].append(_segment_means(replay.returns))
             self.profit[name].append(round(float(replay.equity[-1] - inputs.rules.cash), 2))

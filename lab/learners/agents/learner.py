@@ -25,7 +25,7 @@ from lab.market.actions import ActionScheme
 from lab.study.settings import Params, Settings
 from lab.tasks.market.inputs import MarketInputs
 
-VERSION = 2
+VERSION = 3
 ALGORITHMS: dict[str, type[Agent]] = {"ppo": Ppo, "a2c": A2c, "dqn": Dqn, "ddpg": Ddpg}
 NOISY_COPIES = 5
 CHUNK = 256  # bars in one call of the policy: a fixed shape needs one compilation for blocks of any length

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lab.errors import LabError, load
+from lab.errors import LabError
+from lab.lazy import load
 
 NO_OPENMP = """LightGBM could not load. It needs the OpenMP runtime:
   macOS: brew install libomp

@@ -90,10 +90,8 @@ class _Describer:
             return value.fget
         if isinstance(value, types.MethodType):
             return value.__func__, value.__self__
-        if wrapped := getattr(
-            value, "__wrapped__", None
-        ):  # a static method, or a cached or compiled function
-            return wrapped
+        if wrapped := getattr(value, "__wrapped__", None):
+            return wrapped  # of a static method, or of a cached or compiled function
         try:
             reducer = copyreg.dispatch_table.get(type(value))
             reduced = reducer(value) if reducer else value.__reduce_ex__(4)

@@ -10,11 +10,11 @@ from lab.analysis.agents.signals import MULTIPLE, Signals, find_signals, status
 from lab.analysis.estimate import Estimate, Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
-from lab.analysis.trading.performance import main_evidence, position
+from lab.analysis.trading.performance import main_evidence
 from lab.analysis.wording import listing, with_interval
 from lab.report import style
 from lab.report.blocks import Block, Format, Plot, Section, Table, missing
-from lab.report.estimates import about, spread
+from lab.report.estimates import about, ends, spread
 from lab.report.names import trial_name
 from lab.tasks.trading import BASIS_POINTS, TradingPool
 
@@ -37,7 +37,7 @@ def section(run: Run, findings: Findings) -> Section:
         return Section(TITLE)
     if isinstance(pick := findings.main.selected, Missing):
         return Section(TITLE, [missing(TITLE, pick.reason)])
-    selected = position(evidence, pick.trial)
+    selected = evidence.position(pick.trial)
     curves = Curves.of(evidence, selected)
     signals = find_signals(curves)
     subject = f"The selected trial ({trial_name(evidence.trials[selected])})"
@@ -72,8 +72,8 @@ def curve_blocks(
     def draw(figure: "Figure") -> None:
         ax = figure.subplots()
         for curve, colour in LINES.items():
-            points = [curves.rate(curve, at).estimate().columns("y") for at in range(len(curves.steps))]
-            style.band(ax, curves.steps, *pd.DataFrame(points).to_numpy().T, color=colour, label=curve)
+            points = ends(curves.rate(curve, at).estimate() for at in range(len(curves.steps)))
+            style.band(ax, curves.steps, *points, color=colour, label=curve)
         if on_test is not None:
             ax.plot(curves.steps, on_test[:, 0] * BASIS_POINTS, color=style.TEST, label="test")
         if signals.parting is not None:

@@ -7,7 +7,6 @@ import pandas as pd
 from lab.analysis.agents.curves import Curves, has_curves
 from lab.analysis.agents.remedies import Effect, Outcome, Remedies, compare_remedies
 from lab.analysis.agents.signals import find_signals
-from lab.analysis.estimate import Estimate
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
 from lab.analysis.trading.performance import main_evidence
@@ -15,7 +14,7 @@ from lab.analysis.wording import count, listing, with_interval
 from lab.report import style
 from lab.report.agents.learning import RATE, curve_blocks
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing
-from lab.report.estimates import about, spread, why_null
+from lab.report.estimates import about, ends, spread, why_null
 from lab.report.names import trial_name
 
 if TYPE_CHECKING:
@@ -60,18 +59,13 @@ def _name(remedies: Remedies, position: int) -> str:
     return trial_name(remedies.outcomes[position].trial)
 
 
-def _columns(estimates: list[Estimate]) -> Any:
-    """Values, lows and highs."""
-    return pd.DataFrame([estimate.columns("y") for estimate in estimates]).to_numpy().T
-
-
 def _forest(remedies: Remedies, luck: str) -> Plot:
     labels = [_name(remedies, effect.position) for effect in remedies.effects]
 
     def draw(figure: "Figure") -> None:
         left, right = figure.subplots(1, 2, sharey=True)
-        style.forest(left, labels, *_columns([effect.gap for effect in remedies.effects]), color=style.TRAIN)
-        style.forest(right, labels, *_columns([effect.test for effect in remedies.effects]), color=style.TEST)
+        style.forest(left, labels, *ends(effect.gap for effect in remedies.effects), color=style.TRAIN)
+        style.forest(right, labels, *ends(effect.test for effect in remedies.effects), color=style.TEST)
         left.set(title="Train-test gap", xlabel="Change (bp a bar); left is narrower")
         right.set(title="Test score", xlabel="Change (bp a bar); right is better")
 
@@ -129,7 +123,7 @@ def _sizes(sizes: list[Outcome], luck: str) -> Plot:
         ax = figure.subplots()
         weights = [outcome.weights for outcome in sizes]
         for name, colour in SCORES.items():
-            scores = _columns([getattr(outcome, name) for outcome in sizes])
+            scores = ends(getattr(outcome, name) for outcome in sizes)
             style.band(ax, weights, *scores, color=colour, marker="o", label=name)
         ax.axhline(0, color=style.BASELINE, linewidth=0.8)
         ax.set(xscale="log", xlabel="Weights in the policy's network", ylabel="Net return (bp a bar)")

@@ -8,8 +8,8 @@ import pandas as pd
 
 from lab.analysis.backtest.cscv import Overfitting
 from lab.analysis.backtest.search import Search
-from lab.analysis.backtest.spa import LEVEL, Superiority
-from lab.analysis.estimate import Missing
+from lab.analysis.backtest.spa import Superiority
+from lab.analysis.estimate import ALPHA, Missing
 from lab.report import style
 from lab.report.blocks import Block, Plot, Table, missing
 from lab.tasks.base import RESAMPLES
@@ -63,7 +63,7 @@ def search_rows(search: Search, where: str = "") -> list[Row]:
         (
             f"SPA p-value against zero{where}",
             p_value(search.superiority),
-            f"If below {LEVEL}, the best mean return is above zero even after the search.",
+            f"If below {ALPHA}, the best mean return is above zero even after the search.",
         ),
     ]
 
@@ -83,7 +83,7 @@ def deflation_sentence(search: Search, winner: str, noun: str) -> str:
     start = f"{winner} has an annual Sharpe ratio of {search.sharpe:z.2f}"
     periods, test = search.moments.periods[search.best], search.superiority
     doubt = ""
-    if search.deflated >= 1 - LEVEL:
+    if search.deflated >= 1 - ALPHA:
         if periods < FEWEST_PERIODS:
             doubt = f" On only {periods} periods that figure is too rough to rule out luck."
         elif isinstance(test, Missing) or not test.better[search.best]:
@@ -98,7 +98,7 @@ def deflation_sentence(search: Search, winner: str, noun: str) -> str:
     )
     if doubt:
         return f"{start}, and {luck}{doubt}"
-    reading = "more than luck explains" if search.deflated >= 1 - LEVEL else "not clearly more than luck"
+    reading = "more than luck explains" if search.deflated >= 1 - ALPHA else "not clearly more than luck"
     return f"{start}, {reading}: {luck}"
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lab.analysis.backtest.search import Search
 from lab.analysis.backtest.spa import FEWEST_ACTIVE
-from lab.analysis.estimate import Missing
+from lab.analysis.estimate import ALPHA, Missing, t_quantile
 from lab.analysis.wording import number
 from lab.data.returns import Returns
 from lab.report import style
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 SHOWN = 15
 CURVES, POINTS = 100, 400
-Z = 1.959964
+Z = t_quantile(np.inf)
 
 
 def write_returns(returns: Returns, search: Search, source: str, out: Path) -> Written:
@@ -84,7 +84,7 @@ def _verdict(returns: Returns, search: Search) -> list[str]:
         *parts.overfitting_sentences(search),
     ]
     if test.edge:
-        if search.deflated < 0.95 and count > 1:
+        if search.deflated < 1 - ALPHA and count > 1:
             sentences.append(
                 "SPA and the deflated Sharpe ratio disagree. The latter takes all scatter between "
                 "strategies for luck, so it is too strict where some really are better or worse than others."

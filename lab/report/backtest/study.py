@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from lab.analysis.backtest.spa import LEVEL
 from lab.analysis.backtest.study import Backtest, backtest
-from lab.analysis.estimate import Missing
+from lab.analysis.estimate import ALPHA, Missing
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import Findings
-from lab.analysis.trading.performance import main_evidence, position
+from lab.analysis.trading.performance import main_evidence
 from lab.report.backtest import parts
 from lab.report.blocks import Block, Paragraph, Section, Table, missing
 from lab.report.estimates import about
@@ -25,7 +24,7 @@ def section(run: Run, findings: Findings) -> Section:
     if isinstance(main.selected, Missing):
         return Section(TITLE, [missing("Backtest tests", main.selected.reason)])
     sample, _ = main_evidence(run, findings)
-    selected = position(sample, main.selected.trial)
+    selected = sample.position(main.selected.trial)
     result = backtest(sample, selected)
     search, confidence = result.search, result.test.above()[selected]
     test_sharpe = result.test.sharpe[selected] * search.annual
@@ -52,7 +51,7 @@ def section(run: Run, findings: Findings) -> Section:
             (
                 f"SPA p-value against {name}, test",
                 parts.p_value(test),
-                f"If below {LEVEL}, some trial beats {name}.",
+                f"If below {ALPHA}, some trial beats {name}.",
             )
             for name, test in result.against.items()
         ),

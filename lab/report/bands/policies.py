@@ -9,6 +9,7 @@ import pandas as pd
 from lab.analysis.episodes import Duel, Episodes, SplitOutcome, Standing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
+from lab.analysis.trading.performance import main_evidence
 from lab.analysis.wording import count, listing, number, with_interval
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing
@@ -22,8 +23,7 @@ MONEY = "z,.0f"
 
 
 def section(run: Run, findings: Findings) -> Section:
-    place = findings.main.size, findings.main.draw
-    episodes = Episodes(next(sample for sample in run.samples if (sample.size, sample.draw) == place))
+    episodes = Episodes(main_evidence(run, findings)[0])
     standings, duels = episodes.standings(), episodes.duels()
     names = (
         ["disjoint", "published"]

@@ -13,7 +13,7 @@ from lab.analysis.trading.performance import main_evidence
 from lab.analysis.wording import listing
 from lab.report import style
 from lab.report.blocks import Format, Paragraph, Plot, Section, Table, missing
-from lab.report.estimates import about, spread, why_null
+from lab.report.estimates import about, ends, spread, why_null
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -115,7 +115,7 @@ def _draw(figure: "Figure", scaling: Scaling) -> None:
     bars, weights = (np.array(scaling.sizes[axis]) for axis in AXES)
     models = np.unique(weights)
     for ax, ((loss, part), curve) in zip(axes.flat, scaling.curves.items(), strict=True):
-        value, low, high = np.array([[point.value, point.low, point.high] for point in curve.points], float).T
+        value, low, high = ends(curve.points)
         for place, model in enumerate(models):
             own = np.flatnonzero(weights == model)
             own = own[np.argsort(bars[own])]

@@ -10,7 +10,7 @@ from lab.analysis.estimate import Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
 from lab.analysis.forex.trades import TradeMetrics, analyse_trades
-from lab.analysis.trading.performance import main_evidence, position
+from lab.analysis.trading.performance import main_evidence
 from lab.report import style
 from lab.report.blocks import Format, Paragraph, Plot, Section, Table, missing
 from lab.report.estimates import about, column, spread, why_null
@@ -36,7 +36,7 @@ def section(run: Run, findings: Findings) -> Section:
         return Section(TITLE, [missing("Trade metrics", pick.reason)])
     evidence, pool = main_evidence(run, findings)
     assert isinstance(pool, ForexPool)
-    found = analyse_trades(pool, evidence.bagged(TEST, position(evidence, pick.trial)))
+    found = analyse_trades(pool, evidence.bagged(TEST, evidence.position(pick.trial)))
     explained = (
         "A trade is one horizon of one decision of the selected trial on test. Each pays the whole spread "
         "on its own; in the account, opposite orders cancel first. Size is the mean share of the "

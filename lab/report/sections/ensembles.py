@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from lab.analysis.ensembles import TOP_K
 from lab.analysis.estimate import Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TITLE = "Ensembles"
-PAPER_K = 10
 MAX_TRIALS = 100  # drawn beside the ensemble
 
 
@@ -39,7 +39,7 @@ def section(run: Run | None, findings: Findings) -> Section:
 
 def _plot(findings: Findings, top_k: pd.DataFrame) -> Plot:
     sample, ks = findings.main, column(top_k, "k")
-    row = int(np.flatnonzero(ks <= PAPER_K)[-1])
+    row = int(np.flatnonzero(ks <= TOP_K)[-1])
     k = int(ks[row])
 
     def draw(figure: "Figure") -> None:

@@ -11,7 +11,7 @@ from lab.analysis.findings import Findings, Gap, Pick
 from lab.analysis.wording import decimals, number
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table
-from lab.report.estimates import about, sample_title, scored, spread, why_null
+from lab.report.estimates import about, ends, sample_title, scored, spread, why_null
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,7 +63,7 @@ def _waterfall(findings: Findings, gap: Gap, selected: Pick) -> Plot:
     def draw(figure: "Figure") -> None:
         ax = figure.subplots()
         ax.use_sticky_edges = False
-        change, low, high = np.array([[step.value, step.low, step.high] for step in steps.values()], float).T
+        change, low, high = ends(steps.values())
         levels = np.cumsum([selected.eval.value, *change])
         at, last = np.arange(1, len(steps) + 1), len(steps) + 1
         better = change * findings.metric.sign >= 0

@@ -33,18 +33,24 @@ def section(run: Run | None, findings: Findings) -> Section:
     blocks: list[Block] = [_plot(findings, page, number) for number, page in enumerate(pages, 1)]
     if len(names) > MAX_PARAMETERS:
         blocks.append(Paragraph(f"The first {MAX_PARAMETERS} of {len(names)} parameters are drawn.", "note"))
-    fixed = [f"{name} = {_texts(sample.trials[name])[0]}" for name in sample.parameters if name not in names]
+    fixed = [
+        f"{name} = {_text(sample.trials[name].iat[0])}" for name in sample.parameters if name not in names
+    ]
     if fixed:
         blocks.append(Paragraph(f"The same in every trial: {'; '.join(fixed)}."))
     return Section("Parameters", blocks)
 
 
 def varied(sample: SampleFindings) -> list[str]:
-    return [name for name in sample.parameters if len(set(_texts(sample.trials[name]))) > 1]
+    def differs(values: pd.Series) -> bool:
+        first = _text(values.iat[0])
+        return any(_text(value) != first for value in values)
+
+    return [name for name in sample.parameters if differs(sample.trials[name])]
 
 
-def _texts(values: pd.Series) -> list[str]:
-    return [UNSET if is_missing(value) else value_text(value) for value in values]
+def _text(value: object) -> str:
+    return UNSET if is_missing(value) else value_text(value)
 
 
 def _plot(findings: Findings, names: list[str], number: int) -> Plot:
@@ -76,7 +82,7 @@ def _plot(findings: Findings, names: list[str], number: int) -> Plot:
 
 def _panel(ax: "Axes", values: pd.Series, scores: dict[str, np.ndarray], room: int) -> None:
     """`room` is the number of letters that fit under the panel."""
-    texts = np.array(_texts(values))
+    texts = np.array([_text(value) for value in values])
     numbers = pd.to_numeric(pd.Series(texts), errors="coerce").to_numpy(float)
     marks = {"markersize": _marker_size(len(values)), "alpha": 0.65, "markeredgewidth": 0}
     steps = len(np.unique(numbers[np.isfinite(numbers)]))

@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Run
 from lab.analysis.findings import RULE_LABELS, RULES_CAVEAT, Findings, Rule
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table
-from lab.report.estimates import about, scored, spread, trial_title, why_null
+from lab.report.estimates import about, ends, scored, spread, trial_title, why_null
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,8 +35,8 @@ def _plot(findings: Findings, rules: list[Rule]) -> Plot:
             ("Bagged", [rule.gain for rule in rules], style.TEST, -0.14),
             ("Single models", [rule.single_gain for rule in rules], style.EVAL, 0.14),
         ):
-            ends = np.array([[gain.value, gain.low, gain.high] for gain in gains], float).T
-            style.forest(ax, [rule.label for rule in rules], *ends, color=color, offset=offset, label=label)
+            names = [rule.label for rule in rules]
+            style.forest(ax, names, *ends(gains), color=color, offset=offset, label=label)
         ax.set_xlabel("Gain on test over selected (95% interval)")
         ax.locator_params(axis="x", nbins=5)
         style.legend(figure)

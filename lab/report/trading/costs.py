@@ -8,7 +8,7 @@ from lab.analysis.estimate import Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
 from lab.analysis.trading.costs import CostFindings, analyse_costs
-from lab.analysis.trading.performance import main_evidence, position
+from lab.analysis.trading.performance import main_evidence
 from lab.report import style
 from lab.report.blocks import Paragraph, Plot, Section, Table, missing
 from lab.report.estimates import about, spread
@@ -34,7 +34,7 @@ def section(run: Run, findings: Findings) -> Section:
     costs = (
         pick
         if isinstance(pick, Missing)
-        else analyse_costs(pool, evidence.bagged(TEST, position(evidence, pick.trial)))
+        else analyse_costs(pool, evidence.bagged(TEST, evidence.position(pick.trial)))
     )
     if isinstance(costs, Missing):
         return Section(

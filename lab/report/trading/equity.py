@@ -5,7 +5,7 @@ import numpy as np
 from lab.analysis.estimate import Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
-from lab.analysis.trading.performance import Accountant, main_evidence, position
+from lab.analysis.trading.performance import Accountant, main_evidence
 from lab.report.blocks import Section, missing
 from lab.report.estimates import about, why_null
 from lab.report.trading.accounts import account_summary, account_table, equity_plot, money
@@ -21,11 +21,11 @@ def section(run: Run, findings: Findings) -> Section:
     if isinstance(pick := findings.main.selected, Missing):
         return Section(TITLE, [missing("Equity curves", pick.reason)])
     evidence, pool = main_evidence(run, findings)
-    selected = position(evidence, pick.trial)
+    selected = evidence.position(pick.trial)
     outputs = {SELECTED: evidence.bagged(TEST, selected)}
     top = findings.main.rules.get("top_k")
     if top is not None and not isinstance(top, Missing) and len(top.members) > 1:
-        members = [evidence.bagged(TEST, position(evidence, trial)) for trial in top.members]
+        members = [evidence.bagged(TEST, evidence.position(trial)) for trial in top.members]
         outputs[f"average of the top {len(members)}"] = np.mean(members, axis=0)
     accountant = Accountant(pool)
     accounts = {

@@ -12,7 +12,7 @@ from lab.tasks.base import EVAL, TEST, Pool, Sample, Split
 from lab.tasks.forex.inputs import ForexInputs
 from lab.tasks.forex.pool import ForexPool
 from lab.tasks.forex.settings import ForexOptions
-from lab.tasks.market.sample import Layout
+from lab.tasks.windows import Layout
 
 
 def describe(days: Days) -> str:

@@ -15,8 +15,8 @@ from lab.tasks.base import Sample, Task, Understanding
 from lab.tasks.forex.history import in_order_of, prepare, synthetic_market, widen
 from lab.tasks.forex.sample import ForexSample, describe
 from lab.tasks.forex.settings import ForexData, ForexOptions
-from lab.tasks.market.sample import Layout
 from lab.tasks.trading import METRICS, one_history
+from lab.tasks.windows import Layout
 
 # These bound the defaults: every cell scores the test days and stores nine sizes a decision.
 TEST_DAYS = 65

@@ -88,7 +88,7 @@ class View:
 
     @cached_property
     def fit(self) -> Series:
-        return self._series(self.fit_block)
+        return self._series(self.fit_block, self._fit_features)
 
     @cached_property
     def stop(self) -> Series:
@@ -108,14 +108,20 @@ class View:
         return made
 
     @cached_property
+    def _fit_features(self) -> np.ndarray:
+        return compute_features(self.fit_block.bars[:-1], self.features)
+
+    @cached_property
     def _scaler(self) -> tuple[np.ndarray, np.ndarray]:
-        x = compute_features(self.fit_block.bars[:-1], self.features)[-self.fit_block.rows :]
+        x = self._fit_features[-self.fit_block.rows :]
         spread = x.std(axis=0)
         # A feature that never moved in the fit rows stays 0 everywhere: nothing was learnt about it.
         return x.mean(axis=0), np.where(spread > 1e-12, spread, np.inf)
 
-    def _series(self, block: Block) -> Series:
+    def _series(self, block: Block, features: np.ndarray | None = None) -> Series:
         centre, spread = self._scaler
-        x = np.clip((compute_features(block.bars[:-1], self.features) - centre) / spread, -CLIP, CLIP)
+        if features is None:
+            features = compute_features(block.bars[:-1], self.features)
+        x = np.clip((features - centre) / spread, -CLIP, CLIP)
         windows = sliding_window_view(x.astype(np.float32), self.window, axis=0)[-block.rows :]
         return Series(windows.transpose(0, 2, 1).reshape(block.rows, -1).copy(), block.price)

@@ -15,8 +15,9 @@ from lab.tasks.base import Sample, Task, Understanding
 from lab.tasks.market.inputs import HISTORY, MIN_FIT_ROWS
 from lab.tasks.market.options import MIN_BLOCK, MarketOptions
 from lab.tasks.market.periods import Period
-from lab.tasks.market.sample import Layout, Market, MarketSample
+from lab.tasks.market.sample import Market, MarketSample
 from lab.tasks.trading import METRICS, one_history
+from lab.tasks.windows import Layout
 
 WINDOWS = 5  # the default size leaves room for this many
 MIN_TEST = 30

@@ -133,6 +133,19 @@ def test_curves_are_what_the_ledger_gives(planted):
     assert curves["reward"] == curves["train"]
 
 
+def test_the_train_curve_of_a_long_fit_block_follows_its_newest_bars(planted, monkeypatch):
+    inputs, _ = planted
+    newest = inputs.fit.last(inputs.stop.rows + 50)
+    as_parts = replace(inputs, parts=inputs.parts | {"newest": newest})
+    whole = fit(as_parts)
+    monkeypatch.setattr("lab.learners.agents.curves.TRAIN_BARS", newest.rows)
+    capped = fit(as_parts)
+    replay = inputs.replay(capped.outputs["newest"], newest.price)
+    assert capped.diagnostics["train_return"] == pytest.approx(1e4 * replay.returns.mean(), rel=1e-5)
+    assert capped.diagnostics["train_return"] != whole.diagnostics["train_return"]
+    assert not differ(capped, whole)
+
+
 def test_recording_the_test_curve_changes_no_output(planted):
     inputs, _ = planted
     plain, recorded = fit(inputs), fit(inputs, options={"test_curve": True})
