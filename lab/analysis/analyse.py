@@ -82,7 +82,7 @@ def _warnings(run: Run) -> list[str]:
             f"{count(len(run.failures), 'cell')} failed, and the analysis keeps only trials that have every "
             f"repeat. The first error: {run.failures[0]['error']}"
         )
-    planned = run.planned_trials * run.planned_repeats * max(len(run.study.size), 1) * run.study.draws
+    planned = run.planned_trials * run.planned_repeats * run.planned_samples
     used = sum(evidence.seconds.size for evidence in run.samples)
     if used < planned:
         warnings.append(f"These findings rest on {used:,} of the {planned:,} cells that were planned.")

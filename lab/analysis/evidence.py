@@ -56,3 +56,12 @@ class Run:
     failures: list[dict[str, Any]] = field(default_factory=list)  # size, draw, trial, repeat and error
     command: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> list[str]:
+        of_samples = (note for sample in self.samples for note in sample.notes)
+        return list(dict.fromkeys([*self.understanding.notes, *of_samples]))
+
+    @property
+    def planned_samples(self) -> int:
+        return max(len(self.study.size), 1) * self.study.draws

@@ -39,8 +39,7 @@ def _whole(run: Run, sample: Evidence) -> bool:
 
 
 def _complete(run: Run) -> bool:
-    planned = max(len(run.study.size), 1) * run.study.draws
-    return len(run.samples) == planned and all(_whole(run, sample) for sample in run.samples)
+    return len(run.samples) == run.planned_samples and all(_whole(run, sample) for sample in run.samples)
 
 
 def _budget(run: Run) -> str:
@@ -65,8 +64,7 @@ def _budget(run: Run) -> str:
 
 
 def _what_was_run(run: Run) -> Section:
-    notes = [*run.understanding.notes, *(note for sample in run.samples for note in sample.notes)]
-    blocks: list[Block] = [Paragraph(_budget(run)), Bullets(list(dict.fromkeys(notes))), *_failures(run)]
+    blocks: list[Block] = [Paragraph(_budget(run)), Bullets(run.notes), *_failures(run)]
     blocks += [Paragraph(run.command, "code")] if run.command else []
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     blocks.append(Paragraph(f"Seed {run.study.seed}." + f" Versions: {versions}." * bool(versions)))
