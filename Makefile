@@ -2,18 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 STUDY ?= flights
-BENCH ?= gbm report load agents agents_learning bands transformer backtest market_null calibration
+BENCH ?= commands gbm report load agents agents_learning bands transformer backtest market_null calibration
 
 # A table study needs neither JAX nor the price data, so it does not wait for them to install.
 STUDY_FILE := $(firstword $(wildcard experiments/$(STUDY).toml $(STUDY)))
 EXTRA := $(if $(STUDY_FILE),$(shell grep -Eq '^name *= *"(market|episodes|forex)"' "$(STUDY_FILE)" && echo trading))
 option = $(if $($(1)),$(2) "$($(1))")
 
-.PHONY: help experiment test lint bench
+.PHONY: help experiment reproduce test lint bench
 
 help:
 	@echo "make experiment [SIZE=100K] [STUDY=flights] [TRIALS=n] [REPEATS=n] [FULL=1] [JOBS=n] [OUT=dir]"
 	@echo "                           run a study and write its report"
+	@echo "make reproduce [DATA=dir] [ONLY=name] [JOBS=n]"
+	@echo "                           make the reference results in results/; about two hours, and resumable"
 	@echo "make test                  run the tests"
 	@echo "make lint                  ruff, mypy and the import rules"
 	@echo "make bench [BENCH=gbm]     measure against peers; leave the machine idle meanwhile"
@@ -22,6 +24,9 @@ experiment: $(VENV)/.has-$(or $(EXTRA),core)
 	@$(BIN)/lab run "$(STUDY)" $(call option,SIZE,--size) $(call option,TRIALS,--trials) \
 		$(call option,REPEATS,--repeats) $(if $(filter-out 0,$(FULL)),--full) $(call option,JOBS,--jobs) \
 		$(call option,OUT,--out)
+
+reproduce: $(VENV)/.has-dev
+	@$(BIN)/python -m reproduce $(call option,DATA,--data) $(if $(ONLY),--only $(ONLY)) $(call option,JOBS,--jobs)
 
 test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile

@@ -1,0 +1,53 @@
+"""The Markdown that quotes results/. Each page is a template, so no figure is typed in by hand."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from lab.analysis.estimate import Estimate
+from lab.analysis.wording import number
+from lab.api.terminal import format_duration
+from lab.study.sizes import format_size
+from reproduce.published import Published, judge
+from reproduce.runs import REFERENCES
+
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "results"
+HEADLINES = re.compile(r"(?<=<!-- from results/ -->\n).*?(?=<!-- end -->)", re.DOTALL)
+
+
+def show(figure: Estimate | float, places: int, signed: bool = False) -> str:
+    """Such as "0.841 [0.825, 0.857]"."""
+    estimate = figure if isinstance(figure, Estimate) else Estimate(figure)
+    value, low, high = (number(end, places, signed) for end in (estimate.value, estimate.low, estimate.high))
+    return value if estimate.low is None else f"{value} [{low}, {high}]"
+
+
+def render(template: str, **context: Any) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"show": show, "judge": judge, "duration": format_duration, "size": format_size}
+    return templates.get_template(template).render(context)
+
+
+def pages() -> dict[Path, str]:
+    """Each page's text, going by what results/ holds now."""
+    runs = {reference.name: Published(RESULTS / reference.name) for reference in REFERENCES}
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    return {
+        RESULTS / "README.md": render("results.md", runs=runs, references=REFERENCES),
+        ROOT / "docs" / "findings.md": render("findings.md", runs=runs),
+        ROOT / "README.md": HEADLINES.sub(lambda _: render("headlines.md", runs=runs), readme),
+    }
+
+
+def write_pages() -> None:
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,66 @@
+"""Figures read back from a folder of results/, and the rule that judges a claim by one."""
+
+import json
+import math
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lab.analysis.estimate import Estimate, finite
+from lab.report.folder import SUMMARY, TRIALS
+
+HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "cannot tell"
+
+
+def judge(estimate: Estimate, above: float = -math.inf, below: float = math.inf) -> str:
+    """Of the claim that the true value lies between the two bounds."""
+    if estimate.low is None or estimate.high is None:
+        return UNKNOWN
+    if above < estimate.low and estimate.high < below:
+        return HOLDS
+    return FAILS if estimate.high <= above or estimate.low >= below else UNKNOWN
+
+
+class Published:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+        self.samples = self.summary["samples"]
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return pd.read_csv(self.folder / TRIALS)
+
+    def at(self, path: str, sample: int = 0) -> Estimate:
+        """A number of summary.json, such as `gap.drift`."""
+        entry = self.samples[sample]
+        return Estimate(reduce(dict.__getitem__, path.split("."), entry), *entry["intervals"].get(path, ()))
+
+    def contrast(self, name: str) -> Estimate:
+        return Estimate(**self.summary["contrasts"][name])
+
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_csv(self.folder / "tables" / f"{name}.csv")
+
+    def cell(self, table: str, column: str, *row: Any) -> Estimate:
+        """From the one row that begins with `row`."""
+        frame = self.table(table)
+        (found,) = frame[(frame.iloc[:, : len(row)] == row).all(axis=1)].to_dict("records")
+        return Estimate(found[column], *(finite(found.get(f"{column} {end}")) for end in ("low", "high")))
+
+    def effect(self, score: str, parameter: str, value: float, over: float, sample: int = 0) -> Estimate:
+        """What one value of a parameter adds to a score, by least squares on all the parameters.
+
+        The interval (HC3) covers the luck of the trials, and not that of the sample or the test period.
+        """
+        from statsmodels.formula.api import ols
+
+        entry = self.samples[sample]
+        trials = self.trials[(self.trials["size"] == entry["size"]) & (self.trials["draw"] == entry["draw"])]
+        others = [f"C({name})" for name in entry["selected"]["params"] if name != parameter]
+        term = f"C({parameter}, Treatment({over}))"
+        fitted = ols(f"{score} ~ {' + '.join([term, *others])}", trials).fit(cov_type="HC3", use_t=True)
+        name = f"{term}[T.{value}]"
+        return Estimate(fitted.params[name], *fitted.conf_int().loc[name])
