@@ -4,16 +4,11 @@ Each store takes up to about 2.3 GB in the temporary folder, and is removed befo
 """
 
 import argparse
-import contextlib
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import psutil
-
 import lab
+from benchmarks.commands import time_process
 from lab.learners import LEARNERS
 
 CHEAP = {
@@ -21,20 +16,6 @@ CHEAP = {
     "space": {"shrink": {"low": 0.01, "high": 1e5, "log": True}, "noise": {"low": 0.01, "high": 0.3}},
     "report": {"simplest": ["noise"], "restricted": {"noise": {"low": 0.0, "high": 0.1}}},
 }
-
-
-def time_report(folder: Path) -> tuple[float, float, float]:
-    """Seconds, CPU seconds and peak gigabytes of the whole command, imports included."""
-    start = time.perf_counter()
-    command = [sys.executable, "-c", "from lab.cli import main; main()", "report", str(folder)]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    cpu = peak = 0.0
-    while process.poll() is None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            cpu, peak = sum(process.cpu_times()[:2]), max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    assert process.returncode == 0, "lab report failed"
-    return time.perf_counter() - start, cpu, peak / 1e9
 
 
 def main() -> None:
@@ -45,8 +26,8 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     LEARNERS["cheap"] = "tests.support:CheapLearner"
-    print("| size | trials x repeats | store GB | seconds | CPU seconds | ms a cell | peak GB |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
+    print("| size | trials x repeats | store GB | seconds | ms a cell | peak GB |")
+    print("| --- | --- | --- | --- | --- | --- |")
     for budget in arguments.budgets:
         trials, repeats = map(int, budget.split("x"))
         with tempfile.TemporaryDirectory() as name:
@@ -54,9 +35,9 @@ def main() -> None:
             quietly = {"set": CHEAP, "jobs": 1, "report": False, "quiet": True}
             lab.run("flights", size=arguments.size, trials=trials, repeats=repeats, out=folder, **quietly)
             stored = sum(path.stat().st_size for path in folder.glob("store.*")) / 1e9
-            wall, cpu, peak = time_report(folder)
+            wall, peak = time_process("-m", "lab", "report", folder)
         print(
-            f"| {arguments.size} | {trials} x {repeats} | {stored:.2f} | {wall:.1f} | {cpu:.1f} "
+            f"| {arguments.size} | {trials} x {repeats} | {stored:.2f} | {wall:.1f} "
             f"| {1000 * wall / (trials * repeats):.0f} | {peak:.2f} |",
             flush=True,
         )

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.data.read import ReadOptions, parse_numbers, parse_times, read_frame
+from lab.data.read.numbers import TEXT, is_one_word
 from lab.errors import InputError
 
 
@@ -103,6 +104,12 @@ def test_plain_iso_times_read_alike_with_and_without_an_odd_cell(times):
     cells = [time.isoformat(" ") for time in times]
     assert parse_times(column(*cells)).tolist() == times
     assert parse_times(column(*cells, "n/a"))[:-1].tolist() == times
+
+
+@given(st.lists(st.none() | st.text("a1 \n\u00a0é~", max_size=2)), st.integers(0, 3), st.integers(0, 3))
+def test_the_scan_for_plain_words_sees_the_cells_of_a_slice_and_no_others(cells, start, cut):
+    text = pd.concat([pd.Series(part, dtype=TEXT) for part in (cells[:cut], cells[cut:])]).iloc[start:]
+    assert is_one_word(text) == all(set(cell or "") <= set("a1~") for cell in cells[start:])
 
 
 def test_the_wall_clock_ignores_offsets():

@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from lab.data.read.archives import as_plain_utf8, unpacked
 from lab.data.read.layout import HEAD_ROWS, Layout, find_layout
-from lab.data.read.numbers import TEXT, decimal_mark
+from lab.data.read.numbers import TEXT, decimal_mark, is_one_word
 from lab.data.read.options import ReadOptions, check_size
 from lab.errors import InputError
 
@@ -80,11 +80,11 @@ def _check_quotes(frame: pd.DataFrame, separator: str, width: int, name: str) ->
                 )
 
 
-def _broken(cells: pd.Series) -> pd.Series:
-    """The cells that hold a line break."""
-    if cells.dtype != TEXT and not any("\n" in text for text in cells.cat.categories):
-        return cells.iloc[:0]
-    return cells[cells.str.contains("\n", regex=False, na=False)]
+def _broken(cells: pd.Series) -> dict[int, str]:
+    """The cells that hold a line break, by line."""
+    if is_one_word(cells) if cells.dtype == TEXT else not any("\n" in text for text in cells.cat.categories):
+        return {}
+    return cells[cells.str.contains("\n", regex=False, na=False)].to_dict()
 
 
 def _not_text(path: Path, options: ReadOptions) -> InputError:

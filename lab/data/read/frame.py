@@ -21,7 +21,7 @@ from python_calamine import CalamineError
 from lab.data.read import workbook
 from lab.data.read.delimited import Pick, read_delimited
 from lab.data.read.names import find_columns, flatten, unique_names
-from lab.data.read.numbers import TEXT
+from lab.data.read.numbers import TEXT, is_one_word
 from lab.data.read.options import ReadOptions, check_size
 from lab.errors import InputError
 
@@ -179,10 +179,11 @@ def _trimmed(values: pd.Series, options: ReadOptions) -> pd.Series:
         return values.mask(values.isin(pd.to_numeric(options.missing, errors="coerce")))
     if values.dtype.kind in "biufmM":
         return values
-    padded = values.astype(TEXT)
-    text = padded.str.strip()
-    if padded.iloc[:100].str.startswith(' "').any():  # a space after the separator hides the quoting
-        text = text.str.strip('" ')
+    text = padded = values.astype(TEXT)
+    if not is_one_word(padded):
+        text = padded.str.strip()
+        if padded.iloc[:100].str.startswith(' "').any():  # a space after the separator hides the quoting
+            text = text.str.strip('" ')
     empty = text.isin(["", *options.missing]) if options.missing else text == ""
     return text.mask(empty) if empty.any() else text
 

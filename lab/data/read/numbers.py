@@ -48,6 +48,17 @@ def is_ascii(text: pd.Series) -> bool:
     return pc.all(pc.string_is_ascii(pa.array(text))).as_py() is not False
 
 
+def is_one_word(text: pd.Series) -> bool:
+    """Whether every cell is printable ASCII without a space. A look at the bytes beats any search by cell."""
+    cells = pa.chunked_array(pa.array(text))
+    for chunk in filter(len, cells.chunks):
+        _, offsets, data = chunk.buffers()
+        start, end = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
+        if end > start and np.frombuffer(data, np.int8)[start:end].min() <= ord(" "):
+            return False
+    return True
+
+
 def is_missing(column: pd.Series, spellings: frozenset[str] = MISSING) -> np.ndarray:
     if column.dtype != TEXT:
         return column.isna().to_numpy()
