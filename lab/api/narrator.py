@@ -77,9 +77,8 @@ class Narrator:
         if not more:
             return
         # Each trial's median, since a worker's first cell also loads libraries and compiles.
-        seconds = (
-            more * sum(np.median(sample.seconds, axis=1).mean() for sample in results.run.samples) / slots
-        )
+        usual = (np.quantile(sample.seconds, 0.5, axis=1, method="lower") for sample in results.run.samples)
+        seconds = more * sum(each.mean() for each in usual) / slots
         disk = more * disk_need(plan, list({cell.sample: cell for cell in plan.cells}.values()))
         self.screen.print(
             f"The full protocol ({trials} trials x {budget.repeats} repeats) takes about "

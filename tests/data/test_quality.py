@@ -100,6 +100,13 @@ def test_the_offset_between_two_clocks_is_found(minutes):
     assert findings == pytest.approx({"agreement": 1} | ({"clock offset": minutes / 60} if minutes else {}))
 
 
+@pytest.mark.parametrize("hours", [1, 4, 6, 8, 12, 24])
+def test_vendors_are_compared_at_any_length_of_bar(hours):
+    first = walk(pd.date_range("2015-01-05", periods=500, freq=f"{hours}h"))
+    (finding,) = compare(first, first)
+    assert (finding.check, finding.value) == ("agreement", pytest.approx(1))
+
+
 def test_unrelated_series_have_no_offset_and_namesakes_must_agree():
     assert not list(compare(walk(MINUTES), walk(MINUTES, seed=1, name="Y")))
     (finding,) = compare(walk(MINUTES), walk(MINUTES, seed=1))

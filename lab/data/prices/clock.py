@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 SECOND, MINUTE, HOUR, DAY = (np.timedelta64(1, unit) for unit in ("s", "m", "h", "D"))
+NO_TIME = 0 * SECOND
 YEAR = np.timedelta64(31_557_600, "s")
 UNITS = {"year": 365 * DAY, "month": 28 * DAY, "week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": MINUTE}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lab.data.prices.bars import EXAMPLES, FIELDS, Finding, Prices, Side
-from lab.data.prices.clock import HOUR, MINUTE, describe_step, stamp, usual_step
+from lab.data.prices.clock import HOUR, MINUTE, NO_TIME, describe_step, stamp, usual_step
 from lab.data.prices.quotes import Quotes
 from lab.errors import InputError
 
@@ -77,7 +77,7 @@ def _bars(positions: list[int], log: Log) -> pd.DataFrame:
     rows = pd.concat(parts, join="inner", ignore_index=True)
     if lost := sorted({column for part in parts for column in part.columns} - set(rows.columns)):
         log.notes.append(f"{log.name}: {', '.join(lost)} left out, since not every file has them.")
-    back = np.r_[False, (np.diff(rows["time"].to_numpy()) < np.timedelta64(0)) & (np.diff(rows["file"]) == 0)]
+    back = np.r_[False, (np.diff(rows["time"].to_numpy()) < NO_TIME) & (np.diff(rows["file"]) == 0)]
     stepped_back = rows[back]
     if not rows["time"].is_monotonic_increasing:
         rows = rows.sort_values("time", kind="stable")
@@ -103,7 +103,7 @@ def _refuse_mixed_steps(parts: list[pd.DataFrame], log: Log) -> None:
         for part in parts
         if len(parts) > 1 and len(part) > 20 and not _are_ticks(part)
     )
-    if steps and steps[-1][0] > 3 * steps[0][0] > np.timedelta64(0):
+    if steps and steps[-1][0] > 3 * steps[0][0] > NO_TIME:
         spelt = " and ".join(f"{source} of {describe_step(step)}" for step, source in (steps[0], steps[-1]))
         raise InputError(f"The bars of {log.name} differ in length: those of {spelt}. Give one kind.")
 
@@ -124,7 +124,7 @@ def _are_ticks(rows: pd.DataFrame) -> bool:
     if "open" in rows or len(times) < 2:
         return False
     step = usual_step(times)
-    regular = step > np.timedelta64(0) and np.mean(np.diff(times) == step) > 0.9
+    regular = step > NO_TIME and np.mean(np.diff(times) == step) > 0.9
     return bool(step < 10 * MINUTE and not regular and np.mean(times != times.astype("datetime64[m]")) > 0.5)
 
 
@@ -142,7 +142,7 @@ def _priced(rows: pd.DataFrame, log: Log) -> pd.DataFrame:
 
 
 def _once_each(rows: pd.DataFrame, log: Log) -> pd.DataFrame:
-    again = np.r_[False, np.diff(rows["time"].to_numpy()) == np.timedelta64(0)][: len(rows)]
+    again = np.r_[False, np.diff(rows["time"].to_numpy()) == NO_TIME][: len(rows)]
     if not again.any():
         return rows
     at = np.flatnonzero(again)

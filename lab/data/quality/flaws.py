@@ -28,8 +28,8 @@ def gaps(prices: Prices) -> Iterator[Finding]:
         if step >= 20 * HOUR:
             regular |= np.busday_count(first_day, last_day) <= 3
         else:
-            weekend = np.busday_count(first_day, last_day + 1, weekmask="Sat") > 0
-            regular |= weekend & (end - start > DAY) & (np.busday_count(first_day + 1, last_day) == 0)
+            weekend = np.busday_count(first_day, last_day + DAY, weekmask="Sat") > 0
+            regular |= weekend & (end - start > DAY) & (np.busday_count(first_day + DAY, last_day) == 0)
     if step < 20 * HOUR:
         # A nightly break ends at the same time on most days; summer time may split that in two.
         nightly = (end - start > 30 * MINUTE) & (end - start < DAY)

@@ -21,7 +21,9 @@ def compare(first: Prices, second: Prices) -> Iterator[Finding]:
         return
     reach = max(2, int(REACH // step))
     end = min(first.times[-1], second.times[-1]) + reach * step
-    start = max(max(first.times[0], second.times[0]) - reach * step, end - MAX_STEPS * step)
+    start = max(first.times[0], second.times[0]) - reach * step
+    if (end - start) // step > MAX_STEPS:  # counted in steps: that many days would overflow nanoseconds
+        start = end - MAX_STEPS * step
     start = start.astype("datetime64[D]")
     if end - start < FEWEST * step:
         return

@@ -16,7 +16,11 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.alpha = alpha
 
     def fit(self, x: Any, y: np.ndarray) -> Self:
-        model = LogisticRegression(C=1 / (self.alpha * len(y)) if self.alpha else np.inf, max_iter=1_000)
+        model, penalty = LogisticRegression(max_iter=1_000), self.alpha * len(y)
+        if "alpha" in model.get_params():  # it replaces C from scikit-learn 1.10
+            model.set_params(alpha=penalty)
+        else:
+            model.set_params(C=1 / penalty if penalty else np.inf)
         self.model_ = make_pipeline(StandardScaler(), model).fit(x, y)
         self.classes_ = self.model_.classes_
         return self
