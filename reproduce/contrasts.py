@@ -128,7 +128,7 @@ def variants(run: Run) -> Contrasts:
     """On the eval windows, as the source judged them. The corrected t covers seeds too."""
     (sample,) = run.samples
     evals = sample.scores[EVAL]
-    plain, repeats = evals[_position(sample, "width 32, all of the data")], Repeats.of(sample)
+    plain, repeats = evals[_position(sample, "width 32, all data")], Repeats.of(sample)
     return {
         trial.name: repeats.estimate(row - plain)
         for trial, row in zip(sample.trials, evals, strict=True)

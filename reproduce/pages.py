@@ -34,6 +34,7 @@ def render(template: str, **context: Any) -> str:
         keep_trailing_newline=True,
     )
     templates.filters |= {"show": show, "judge": judge, "duration": format_duration, "size": format_size}
+    templates.tests["containing"] = lambda text, part: part in text
     return templates.get_template(template).render(context)
 
 

@@ -155,7 +155,8 @@ def _ties(sample: SampleFindings) -> list[Block]:
             Paragraph("The corrected t-test on eval scores tells every other trial from the selected one.")
         ]
     names = [trial_title(sample, trial).removeprefix("trial ") for trial in sample.tied[:MAX_LISTED]]
-    listing = ", ".join(names + ["..."] * (len(sample.tied) > MAX_LISTED))
+    separator = "; " if any("," in name for name in names) else ", "
+    listing = separator.join(names + ["..."] * (len(sample.tied) > MAX_LISTED))
     return [
         Paragraph(
             f"The corrected t-test on eval scores cannot tell {len(sample.tied):,} of the "
