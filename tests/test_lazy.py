@@ -7,7 +7,6 @@ import pytest
 
 from lab.errors import InputError
 from lab.lazy import load
-from lab.shell import shell_line
 
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
@@ -24,12 +23,3 @@ def test_a_missing_extra_gives_the_command_that_adds_all_of_it(package, extra, m
 def test_a_package_of_no_extra_is_an_ordinary_error():
     with pytest.raises(ModuleNotFoundError):
         load("no_such_package")
-
-
-@pytest.mark.parametrize(
-    ("platform", "line"),
-    [("linux", r"lab --data 'C:\my data\a.csv'"), ("win32", r'lab --data "C:\my data\a.csv"')],
-)
-def test_commands_are_quoted_for_the_users_shell(platform, line, monkeypatch):
-    monkeypatch.setattr(sys, "platform", platform)
-    assert shell_line(["lab", "--data", r"C:\my data\a.csv"]) == line

@@ -2,19 +2,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from arch.bootstrap import StationaryBootstrap
 
-from lab.tasks.market.pool import MarketPool
 from lab.tasks.trading import BUY_AND_HOLD, CASH, MAX_UNITS, Frictions, stationary_weights
+from tests.tasks.market.pools import make_pool
 
 
-def make_pool(periods=200, **fields):
+def random_pool(periods=200, **fields):
     price = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, periods + 1).cumsum())
-    times = np.datetime64("2000-01-01") + np.arange(periods + 1)
-    return MarketPool(price=price, decided=times[:-1], time=times[1:], periods_per_year=365, **fields)
+    return make_pool(price, **fields)
 
 
 def test_weights_vary_as_those_of_archs_stationary_bootstrap():
-    bootstrap = pytest.importorskip("arch.bootstrap").StationaryBootstrap(8, np.arange(100), seed=0)
+    bootstrap = StationaryBootstrap(8, np.arange(100), seed=0)
     theirs = np.array([np.bincount(rows[0], minlength=100) for rows, _ in bootstrap.bootstrap(4_000)])
     ours = stationary_weights(100, 8, 4_000, np.random.default_rng(0))
     assert (ours.sum(axis=1) == 100).all() and ours.min() == 0
@@ -26,7 +26,7 @@ def test_weights_vary_as_those_of_archs_stationary_bootstrap():
 
 @pytest.mark.parametrize("metric", ["net_return", "sharpe"])
 def test_a_weighted_score_is_the_score_of_the_repeated_bars(metric):
-    pool = make_pool(metric=metric, first=300, span=600, commission=0.001)
+    pool = random_pool(metric=metric, first=300, span=600, commission=0.001)
     output = pool.baselines()[BUY_AND_HOLD]
     weights = pool.draw_weights(3, np.random.default_rng(0))
     for row, found in zip(weights, pool.weighted(output, weights), strict=True):
@@ -40,7 +40,7 @@ def test_a_weighted_score_is_the_score_of_the_repeated_bars(metric):
 
 
 def test_a_long_pool_needs_no_more_weights():
-    pool = make_pool(23_456)
+    pool = random_pool(23_456)
     output = pool.baselines()[BUY_AND_HOLD]
     scores = pool.weighted(output, pool.draw_weights(300, np.random.default_rng(0)))
     assert pool.units <= MAX_UNITS
@@ -48,7 +48,7 @@ def test_a_long_pool_needs_no_more_weights():
 
 
 def test_frictions_replace_the_commission_and_scale_every_cost():
-    pool = make_pool(commission=0.001, fee=2.0, spread=0.003)
+    pool = random_pool(commission=0.001, fee=2.0, spread=0.003)
     output = np.repeat(np.arange(200)[:, None] % 2, 2, axis=1)
     for frictions, costs in [
         (Frictions(commission=0.005), {"commission": 0.005}),

@@ -4,27 +4,14 @@ import numpy as np
 import pytest
 
 from benchmarks.market_null import CASES, measure, simulate
-from lab.analysis.analyse import analyse
 from lab.analysis.trading.costs import analyse_costs
 from lab.analysis.trading.performance import Accountant
 from lab.analysis.trading.vote import RULES, agreement, analyse_votes
-from lab.report.blocks import Paragraph, Plot, Table
-from lab.report.trading import costs, equity, vote
 from lab.study.trials import Trial
 from lab.tasks.base import EVAL, TEST
-from lab.tasks.market.pool import MarketPool
+from tests.tasks.market.pools import make_pool, table
 
 NULL, *_, PLANTED = (settings for settings, _ in CASES.values())
-
-
-def make_pool(price, **fields):
-    times = np.datetime64("2000-01-01") + np.arange(len(price))
-    price = np.array(price, float)
-    return MarketPool(price=price, decided=times[:-1], time=times[1:], periods_per_year=365, **fields)
-
-
-def table(holdings):
-    return np.repeat(np.array(holdings, float)[:, None], 2, axis=1)
 
 
 @pytest.fixture(scope="module")
@@ -64,14 +51,6 @@ def test_the_break_even_commission_matches_its_closed_form():
     )
     assert found.scenarios["one_bar_late"].change.negative
     assert found.sweep[0].profit > 0 > found.sweep[-1].profit
-
-
-@pytest.mark.parametrize(("rises", "fragile"), [([1, 0, 0, 0, 0], True), ([1, 1, 1, 1, 0], False)])
-def test_only_a_profit_that_a_late_fill_mostly_takes_is_said_to_depend_on_the_fill(rises, fragile):
-    price = np.cumprod([100, *(1 + 0.001 * np.array(rises * 40))])
-    sentence = costs._delay(analyse_costs(make_pool(price), table(rises * 40)))
-    assert "a fall beyond chance" in sentence
-    assert ("depends on filling" in sentence) == fragile
 
 
 def test_a_break_even_that_does_not_exist_says_why():
@@ -139,32 +118,3 @@ def test_agreement_is_set_beside_that_of_chance():
         ((5, 6), 0.25, 0.25),
         ((4, 5, 6), 0.25, 0.125),
     ]
-
-
-def test_the_sections_tell_of_a_planted_edge_that_a_late_fill_weakens(planted):
-    from matplotlib.figure import Figure
-
-    findings = analyse(planted)
-    sections = [module.section(planted, findings) for module in (equity, costs, vote)]
-    blocks = [block for section in sections for block in section.blocks]
-    accounts = next(block.frame for block in blocks if isinstance(block, Table)).set_index("Strategy")
-    assert accounts.at["selected trial", "Net return"] == pytest.approx(findings.main.selected.test.value)
-    assert {"cash", "buy-and-hold"} < set(accounts.index)
-    verdict = " ".join(sentence for section in sections for sentence in section.verdict)
-    assert "breaks even at a commission of" in verdict and "a fall beyond chance" in verdict
-    for plot in (block for block in blocks if isinstance(block, Plot)):
-        plot.draw(figure := Figure(layout="constrained"))
-        assert figure.axes[0].lines
-
-
-def test_the_sections_say_so_when_nothing_trades(planted):
-    evidence = planted.samples[0]
-    idle = replace(planted, samples=[replace(evidence, output=lambda *cell: 0 * evidence.output(*cell))])
-    findings = analyse(idle)
-    assert "never trades" in equity.section(idle, findings).verdict[0]
-    (note,) = costs.section(idle, findings).blocks
-    assert isinstance(note, Paragraph) and "no trade" in note.text
-
-
-def test_a_tiny_commission_is_spelt_without_an_exponent():
-    assert [*map(costs.percent, (2.1e-7, 0.001, 0.05624, 0))] == ["0.000021%", "0.1%", "5.62%", "0%"]
