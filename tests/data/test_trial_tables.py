@@ -4,19 +4,14 @@ import pytest
 
 from lab.data.trial_tables import read_trials
 from lab.errors import InputError
+from tests.data.files import write
 
 PLAIN = pd.DataFrame({"depth": [2, 4, 8], "valid": [0.71, 0.74, 0.73], "holdout": [0.7, 0.69, 0.72]})
 NAMES = {"eval_mean": "valid", "test_mean": "holdout"}
 
 
-def saved(tmp_path, text, name="trials.csv"):
-    path = tmp_path / name
-    path.write_text(text, encoding="utf-8")
-    return path
-
-
 def test_optuna_trials_that_did_not_complete_are_counted_and_left_out(tmp_path):
-    path = saved(
+    path = write(
         tmp_path,
         ",number,value,datetime_start,duration,params_lr,params_kind,user_attrs_auc,state\n"
         "0,0,0.8,2024-01-01 10:00:00,0 days 00:00:01,0.1,a,0.7,COMPLETE\n"
@@ -65,19 +60,19 @@ def test_mlflow_exports_with_and_without_prefixes():
 def test_a_spreadsheets_spelling_gives_the_same_table(tmp_path):
     text = "\ufeffMy search\n\nDepth;Valid;Holdout\n2;0,71;0,7\n;;\n4;0,74;0,69\n8;0,73;0,72\n"
     pd.testing.assert_frame_equal(
-        read_trials([saved(tmp_path, text)], NAMES).scores, read_trials([PLAIN], NAMES).scores
+        read_trials([write(tmp_path, text)], NAMES).scores, read_trials([PLAIN], NAMES).scores
     )
 
 
 def test_a_row_of_units_changes_neither_trial_numbers_nor_parameters(tmp_path):
-    path = saved(tmp_path, "number,depth,valid,holdout\nno.,levels,AUC,AUC\n5,2,0.71,0.7\n7,4,0.74,0.69\n")
+    path = write(tmp_path, "number,depth,valid,holdout\nno.,levels,AUC,AUC\n5,2,0.71,0.7\n7,4,0.74,0.69\n")
     table = read_trials([path], NAMES)
     assert (table.scores["trial"].tolist(), table.params["depth"].tolist()) == ([5, 7], [2, 4])
 
 
 def test_several_files_make_one_table_and_may_be_its_draws(tmp_path):
-    first = saved(tmp_path, PLAIN.to_csv(index=False), "a.csv")
-    second = saved(tmp_path, PLAIN.iloc[::-1, ::-1].rename(columns=str.upper).to_csv(index=False), "b.csv")
+    first = write(tmp_path, PLAIN.to_csv(index=False), "a.csv")
+    second = write(tmp_path, PLAIN.iloc[::-1, ::-1].rename(columns=str.upper).to_csv(index=False), "b.csv")
     table = read_trials([first, second], NAMES)
     assert table.scores["trial"].tolist() == list(range(6))
     assert table.params.to_dict("list") == {"depth": [2, 4, 8, 8, 4, 2]}

@@ -2,7 +2,6 @@ import base64
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from xml.etree import ElementTree
 
 import matplotlib as mpl
 import numpy as np
@@ -12,6 +11,7 @@ import pytest
 from lab.errors import InputError, LabError
 from lab.report.blocks import Bullets, Paragraph, Plot, Section, Table
 from lab.report.page import write_page
+from tests.report.svg import svg_texts
 
 AWKWARD = "<script>alert(1)</script> =1+1 a_b & 50% $x^$"
 
@@ -30,10 +30,6 @@ def write(out, *blocks, text="Title", **options):
     )
 
 
-def svg_texts(path):
-    return [node.text for node in ElementTree.parse(path).iterfind(".//{*}text")]
-
-
 def test_a_users_text_stays_text_and_the_label_is_on_everything(tmp_path):
     blocks = [Paragraph(AWKWARD), Bullets([AWKWARD]), table("t", AWKWARD), plot("p", AWKWARD)]
     written = write(
@@ -42,7 +38,7 @@ def test_a_users_text_stays_text_and_the_label_is_on_everything(tmp_path):
     for page in (written.path.read_text(encoding="utf-8"), written._repr_html_()):
         assert "<script" not in page
         assert "&lt;script&gt;alert(1)&lt;/script&gt; =1+1 a_b &amp; 50% $x^$" in page
-    assert {AWKWARD, "synthetic data"} <= set(svg_texts(tmp_path / "figures/p.svg"))
+    assert {AWKWARD, "synthetic data"} <= svg_texts(tmp_path / "figures/p.svg")
     for form in ("md", "tex", "csv"):
         assert "synthetic data" in (tmp_path / f"tables/t.{form}").read_text(encoding="utf-8")
 
@@ -52,7 +48,7 @@ def test_the_page_holds_its_own_figures(tmp_path):
     (source,) = re.findall(r'(?:src|href)="([^#][^"]*)"', page)
     assert base64.b64decode(source.partition(",")[2]) == (tmp_path / "figures/p.svg").read_bytes()
     assert (tmp_path / "figures/p.png").read_bytes().startswith(b"\x89PNG")
-    assert {"1", "10", "100", "1,000"} <= set(svg_texts(tmp_path / "figures/p.svg"))
+    assert {"1", "10", "100", "1,000"} <= svg_texts(tmp_path / "figures/p.svg")
 
 
 def test_a_figure_of_very_many_points_keeps_the_page_small(tmp_path):

@@ -1,7 +1,6 @@
 import html
 import json
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -11,6 +10,7 @@ from lab.analysis.analyse import analyse
 from lab.report.blocks import Paragraph, Section
 from lab.report.registry import SECTIONS, Entry
 from lab.report.write import write_report
+from tests.report.svg import svg_texts
 from tests.support import CheapLearner
 
 FIGURES = {"test-against-eval", "eval-by-rank", "test-by-rank", "gap", "parameters", "ensembles", "rules"}
@@ -30,10 +30,6 @@ PUBLISHED = dict.fromkeys(
 
 def page_text(results):
     return html.unescape((results.folder / "report.html").read_text(encoding="utf-8"))
-
-
-def svg_texts(path):
-    return {node.text for node in ElementTree.parse(path).iterfind(".//{*}text")}
 
 
 def test_a_study_with_sizes_and_draws_shows_every_finding(cheap_run):
@@ -85,7 +81,8 @@ def test_every_null_stands_on_the_page_with_its_reason(cheap_run, options):
         for name, value in sample[group].items()
         if value is None
     }
-    reasons = {sample["reasons"][name] for name in nulls & sample["reasons"].keys()}
+    nulls.discard("detectable_edge")  # only a study that does not beat its baseline has one
+    reasons = {sample["reasons"][name] for name in nulls}
     assert reasons
     assert {reason for reason in reasons if reason not in page_text(results)} == set()
 

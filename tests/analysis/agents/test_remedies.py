@@ -5,20 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.market_null import simulate
+from benchmarks.market_null import FREE, WALK, simulate
 from lab.analysis.agents.remedies import compare_remedies
 from lab.study.trials import Trial
 from lab.tasks.base import TEST
 
-WALK = {
-    "task": {"actions": "long_short", "commission": 0.0},
-    "data": {"source": "random-walk", "bars": 1_500},
-}
-
 
 def compare(seed, train=(20, 20), named=None, repeats=4):
     """Trials trade features of a random walk. A train curve is `train` plus luck that windows share."""
-    evidence, rng = simulate(seed, repeats=repeats, **WALK).samples[0], np.random.default_rng(seed)
+    evidence, rng = simulate(seed, FREE, repeats, data=WALK).samples[0], np.random.default_rng(seed)
     named = named or [(f"trial-{at}", {"feature": at}) for at in range(len(train))]
     diagnostics = []
     for at, mean in enumerate(train):

@@ -4,6 +4,7 @@ import pytest
 
 from lab.data.prices import PriceData, load_instruments, load_prices
 from lab.errors import InputError
+from tests.data.files import write
 
 BARS = [(10.0, 12.0, 9.0, 11.0, 100), (11.0, 13.5, 10.5, 13.0, 200), (13.0, 13.25, 11.0, 12.0, 300)]
 DAYS = pd.date_range("2020-01-13", periods=3)
@@ -55,11 +56,6 @@ LAYOUTS = {
 }
 
 
-def saved(tmp_path, text, name="prices.csv"):
-    (tmp_path / name).write_text(text.lstrip("\n"), encoding="utf-8")
-    return tmp_path / name
-
-
 def load(*files, **keys):
     return load_prices(PriceData(files=list(files), **keys))
 
@@ -72,7 +68,7 @@ def test_every_layout_gives_the_same_bars(tmp_path, layout, order):
         row.format(t=time, **dict(zip("ohlcv", bar, strict=True)))
         for time, bar in zip(times, BARS, strict=True)
     ]
-    prices = load(saved(tmp_path, "\n".join([header, *rows[::order]]) + "\n"))
+    prices = load(write(tmp_path, "\n".join([header, *rows[::order]]).lstrip() + "\n"))
     assert list(prices.times) == list(times)
     assert list(zip(prices.open, prices.high, prices.low, prices.close, prices.volume, strict=True)) == BARS
     assert prices.bid_only == (layout in ("histdata", "metatrader 4", "metatrader 5"))
@@ -80,7 +76,7 @@ def test_every_layout_gives_the_same_bars(tmp_path, layout, order):
 
 
 def test_fred_holidays_are_left_out_and_counted(tmp_path):
-    prices = load(saved(tmp_path, "DATE,SP500\n2020-01-01,5\n2020-01-02,.\n2020-01-03,6\n2020-01-06,\n"))
+    prices = load(write(tmp_path, "DATE,SP500\n2020-01-01,5\n2020-01-02,.\n2020-01-03,6\n2020-01-06,\n"))
     assert (prices.name, list(prices.close), prices.open) == ("SP500", [5, 6], None)
     assert [(finding.check, finding.count) for finding in prices.repairs] == [("missing prices", 2)]
 
@@ -104,7 +100,7 @@ def test_time_picks_the_column_of_times():
 
 
 def test_intraday_offsets_become_utc(tmp_path):
-    prices = load(saved(tmp_path, "time,close\n2020-11-01 01:00-04:00,1\n2020-11-01 01:00-05:00,2\n"))
+    prices = load(write(tmp_path, "time,close\n2020-11-01 01:00-04:00,1\n2020-11-01 01:00-05:00,2\n"))
     assert prices.utc
     assert list(prices.times) == list(pd.date_range("2020-11-01 05:00", periods=2, freq="h"))
 
@@ -118,7 +114,7 @@ def test_intraday_offsets_become_utc(tmp_path):
     ],
 )
 def test_several_instruments_stay_apart(tmp_path, text):
-    path = saved(tmp_path, text)
+    path = write(tmp_path, text)
     found = load_instruments(PriceData(files=[path]))
     assert {prices.name: list(prices.close) for prices in found} == {"A": [1, 2], "B": [5, 6]}
     assert list(load(path, symbol="b").close) == [5, 6]
@@ -128,15 +124,15 @@ def test_several_instruments_stay_apart(tmp_path, text):
 
 def test_tickers_keep_their_punctuation(tmp_path):
     text = "Price,Close,Close,Volume,Volume\nTicker,BRK-B,^GSPC,BRK-B,^GSPC\nDate,,,,\n"
-    path = saved(tmp_path, text + "2020-01-01,1,5,9,9\n2020-01-02,2,6,9,9\n")
+    path = write(tmp_path, text + "2020-01-01,1,5,9,9\n2020-01-02,2,6,9,9\n")
     assert list(load(path, symbol="^GSPC").close) == [5, 6]
     assert list(load(path, target="BRK-B").close) == [1, 2]
 
 
 @pytest.mark.parametrize("names", [("eurusd_2020.csv", "EUR-USD 2019.csv"), ("new.csv", "old.csv")])
 def test_files_of_one_instrument_are_joined_in_order(tmp_path, names):
-    later = saved(tmp_path, "date,close\n2020-01-01,11\n2020-01-02,12\n", names[0])
-    earlier = saved(tmp_path, "date,close\n2019-12-31,10\n2020-01-01,11\n", names[1])
+    later = write(tmp_path, "date,close\n2020-01-01,11\n2020-01-02,12\n", names[0])
+    earlier = write(tmp_path, "date,close\n2019-12-31,10\n2020-01-01,11\n", names[1])
     assert list(load(later, earlier).close) == [10, 11, 12]
 
 
@@ -166,7 +162,7 @@ TICKS = [
     [("timestamp,bid,ask", "2020-01-13 10:{},{},{}"), ("", "EUR/USD,20200113 10:{},{},{}")],
 )
 def test_ticks_become_minute_bars(tmp_path, header, row):
-    prices = load(saved(tmp_path, "\n".join([header, *(row.format(*tick) for tick in TICKS)])))
+    prices = load(write(tmp_path, "\n".join([header, *(row.format(*tick) for tick in TICKS)]).lstrip()))
     assert list(prices.times) == [pd.Timestamp("2020-01-13 10:00"), pd.Timestamp("2020-01-13 10:02")]
     assert [row[0] for row in (prices.open, prices.high, prices.low, prices.close, prices.volume)] == [
         2,
@@ -181,12 +177,12 @@ def test_ticks_become_minute_bars(tmp_path, header, row):
 def test_a_tick_keeps_the_side_that_did_not_move(tmp_path):
     rows = ["10:00:01.100\t1.0\t1.2", "10:00:09.200\t1.1\t", "10:01:30.300\t\t1.3"]
     text = "<DATE>\t<TIME>\t<BID>\t<ASK>\t<LAST>\n" + "".join(f"2020.01.13\t{row}\t\n" for row in rows)
-    prices = load(saved(tmp_path, text))
+    prices = load(write(tmp_path, text))
     assert (list(prices.close), list(prices.ask.close)) == ([1.1, 1.1], [1.2, 1.3])
 
 
 def test_unknown_columns_without_a_header_are_not_guessed(tmp_path):
-    path = saved(
+    path = write(
         tmp_path,
         "".join(
             f"{t:%Y-%m-%d},{b[2]},{b[1]},{b[0]},{b[3]}\n" for t, b in zip(DAYS, BARS, strict=True)
@@ -200,16 +196,16 @@ def test_unknown_columns_without_a_header_are_not_guessed(tmp_path):
 @pytest.mark.parametrize(
     ("name", "bars", "first", "last_close"),
     [
-        ("equities/AAPL.csv", 11_084, "1980-12-12", None),
-        ("equities/IVV-nav.csv", 4_511, "2000-05-15", None),
+        ("equities/AAPL.csv", 11_084, "1980-12-12", 237.3300018),
+        ("equities/IVV-nav.csv", 4_511, "2000-05-15", 270.71),
         ("crypto/Coinbase_BTCUSD_1h.csv", 20_111, "2017-07-01 11:00", 8035.88),
-        ("forex/truefx-usdjpy-ticks.csv", 34, "2013-01-01 22:00", None),
+        ("forex/truefx-usdjpy-ticks.csv", 34, "2013-01-01 22:00", 86.836),
     ],
 )
 def test_vendors_files_are_read_whole(reference_data, name, bars, first, last_close):
     prices = load(reference_data / name)
     assert (len(prices), prices.times[0]) == (bars, pd.Timestamp(first))
-    assert last_close in (None, prices.close[-1])
+    assert prices.close[-1] == last_close
 
 
 @pytest.mark.parametrize(
@@ -221,7 +217,7 @@ def test_metatraders_spread_is_counted_in_the_last_decimal_place(tmp_path, close
         f"{time:%Y.%m.%d\t%H:%M:%S}" + f"\t{close}" * 4 + f"\t9\t0\t{points}"
         for time, close, points in zip(HOURS, closes, (2, 0, 1), strict=True)
     ]
-    prices = load(saved(tmp_path, "\n".join([LAYOUTS["metatrader 5"][0], *rows])))
+    prices = load(write(tmp_path, "\n".join([LAYOUTS["metatrader 5"][0], *rows])))
     assert list(prices.spread * prices.close) == pytest.approx([2 * point, np.nan, point], nan_ok=True)
     assert prices.mean_spread == pytest.approx(np.nanmean(prices.spread))
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from lab.data.read import ReadOptions, find_column, infer_numbers, options, parse_numbers, read_frame
 from lab.errors import InputError
+from tests.data.files import write
 
 CLEAN = pd.DataFrame(
     {
@@ -26,12 +27,6 @@ CLEAN = pd.DataFrame(
 TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
 LINES = TEXT.splitlines(keepends=True)
 SEMICOLONS = CLEAN.to_csv(index=False, sep=";", decimal=",", lineterminator="\n")
-
-
-def write(folder, content, name="t.csv"):
-    path = folder / name
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return path
 
 
 def read(path, columns=None, **settings):
