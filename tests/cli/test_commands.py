@@ -89,7 +89,7 @@ def test_a_fault_of_the_input_exits_2_with_a_message_and_writes_nothing(command,
 def test_list_names_every_shipped_study(command):
     code, said = command("list")
     assert code == 0
-    assert all(name in said for name in shipped())
+    assert set(shipped()) <= set(said.split())
 
 
 def test_init_writes_a_study_that_runs_and_never_overwrites(command, churn_csv, tmp_path):

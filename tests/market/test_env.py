@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import check_env
 
 from lab.errors import InputError
 from lab.market.actions import ActionScheme
+from lab.market.env import MarketEnv
 from lab.market.ledger import Rules, replay
-
-check_env = pytest.importorskip("gymnasium.utils.env_checker").check_env
-MarketEnv = pytest.importorskip("lab.market.env").MarketEnv
 
 RNG = np.random.default_rng(0)
 X, PRICE = RNG.normal(size=(50, 3)), 100 * np.exp(RNG.normal(0, 0.02, 51).cumsum())

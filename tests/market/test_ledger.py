@@ -1,8 +1,10 @@
+import jax
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lab.learners import jax_setup
 from lab.market import scalars
 from lab.market.actions import ActionScheme
 from lab.market.ledger import Rules, open_account, replay, step
@@ -139,8 +141,7 @@ def test_numpy_scalars_and_the_compiled_replay_agree(market):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_jax_in_single_precision_follows_the_scoring_ledger(scheme):
-    jax = pytest.importorskip("jax")
-    pytest.importorskip("lab.learners.jax_setup").configure()
+    jax_setup.configure()
     rng = np.random.default_rng(0)
     price = 100 * np.exp(rng.normal(0, 0.01, 201).cumsum())
     table = scheme.table(rng.integers(scheme.actions, size=(200, len(scheme.holdings))))

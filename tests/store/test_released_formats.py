@@ -8,11 +8,10 @@ import pytest
 
 import lab
 
-STORES = sorted(Path(__file__).parent.glob("format-*/*/store.sqlite"))
 
-
-@pytest.mark.parametrize("store", STORES, ids=lambda path: "/".join(path.parts[-3:-1]))
-def test_a_released_store_opens_and_reports_its_scores(store, tmp_path):
+@pytest.mark.parametrize("release", ["format-1/market", "format-1/table"])
+def test_a_released_store_opens_and_reports_its_scores(release, tmp_path):
+    store = Path(__file__).parent / release / "store.sqlite"
     shutil.copy(store, tmp_path)
     lab.load(tmp_path).write_report(interim=True)
     then = pd.read_csv(store.with_name("scores.csv"))

@@ -1,13 +1,9 @@
 from itertools import product
 
-import pytest
-
 import lab
 from lab.api.request import Request
 from lab.api.run import prepare
 from lab.tasks.base import TEST
-
-pytest.importorskip("jax")
 
 
 def test_the_study_runs_four_algorithms_under_each_reward():
