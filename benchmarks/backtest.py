@@ -68,17 +68,13 @@ def main() -> None:
     quarter = range(max(1, studies // 4))
     rng = np.random.default_rng(0)
 
-    print(
-        f"| {STRATEGIES} strategies x {PERIODS:,} periods | result (95% interval) | target |\n| --- | --- | "
-        "--- |"
-    )
+    print(f"| {STRATEGIES} strategies x {PERIODS:,} periods | result (95% interval) | target |")
+    print("| --- | --- | --- |")
     wide = 0.01 * rng.standard_normal((5_000, 1_000))
     start = time.perf_counter()
     cscv(wide)
-    print(
-        f"| CSCV, 16 blocks, 1,000 strategies x 5,000 periods | {time.perf_counter() - start:.2f} s | under "
-        "5 s |"
-    )
+    seconds = time.perf_counter() - start
+    print(f"| CSCV, 16 blocks, 1,000 strategies x 5,000 periods | {seconds:.2f} s | under 5 s |")
     row("noise called an edge: normal", [called_edge(normal(rng)) for _ in range(studies)], "at most 7%")
     for name, draw in HARDER.items():
         row(f"noise called an edge: {name}", [called_edge(draw(rng)) for _ in quarter], "at most 7%")

@@ -92,7 +92,6 @@ def memory(length):
 
 def preparation(bars):
     """From files in HistData's layout, on New York's clock, to squashed inputs."""
-
     series = synthetic_market(ForexData(pairs=3, bars=round(bars / 3 / 0.99) + MINUTES), 0)
     with tempfile.TemporaryDirectory() as folder:
         files = [str(Path(folder, f"{name}.csv")) for name in ("EURUSD", "GBPUSD", "USDCHF")]
