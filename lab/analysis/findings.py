@@ -89,7 +89,7 @@ class SampleFindings:
     size: int | None  # None in an audit without a size column
     draw: int
     repeats: int | None  # None in an audit
-    # Its rows of trials.csv, whose columns docs/methods.md lists. An audit has those up to test_rank.
+    # Its rows of trials.csv, whose columns docs/report.md lists. An audit has those up to test_rank.
     trials: pd.DataFrame
     parameters: list[str]  # the columns of `trials` that are parameters
     selected: Pick | Missing

@@ -11,7 +11,7 @@ from lab.errors import InputError
 from lab.market.ledger import Rules
 from lab.metrics import Metric
 from lab.study.schema import Study
-from lab.tasks.base import Pool
+from lab.tasks.base import Pool, Understanding
 
 CASH, BUY_AND_HOLD = "cash", "buy-and-hold"
 BASIS_POINTS = 10_000
@@ -30,6 +30,12 @@ def one_history(study: Study) -> list[str]:
         raise InputError('Prices are split by time, so splits = "reshuffled" would do nothing; remove it.')
     overlap = "A market has one history: its draws overlap completely and differ by seed alone."
     return [overlap] if study.draws > 1 else []
+
+
+def mark_control(understanding: Understanding, how: str = "returns are permuted within each period") -> None:
+    """So that no verdict, figure or table of a control passes for a real run's."""
+    understanding.warnings.insert(0, f"Control: {how}, so timing can earn nothing.")
+    understanding.label = ", ".join(filter(None, [understanding.label, "shuffled returns"]))
 
 
 @dataclass(frozen=True)

@@ -102,4 +102,6 @@ def _period(data: TableData, seed: int, name: str, rows: int, days: range) -> Pe
         x[:, at] = rng.integers(count, size=rows)
     margin = _margin(x, data, data.drift if name == "test" else 0)
     y = margin + data.day_effect * luck[day] + rng.standard_normal(rows) > 0
-    return Period(x, y.astype(np.float64), FIRST_DAY + (days.start + day).astype("m8[D]"), row=np.arange(rows))
+    return Period(
+        x, y.astype(np.float64), FIRST_DAY + (days.start + day).astype("m8[D]"), row=np.arange(rows)
+    )

@@ -21,7 +21,7 @@ from lab.tasks.base import EVAL, TEST, Sample, Task, Understanding
 from lab.tasks.episodes.inputs import FIT, HISTORY
 from lab.tasks.episodes.pool import GAIN
 from lab.tasks.episodes.sample import EpisodesSample, Layout, SplitName
-from lab.tasks.trading import METRICS, one_history
+from lab.tasks.trading import METRICS, mark_control, one_history
 
 EPISODE_METRICS = {GAIN: Metric(GAIN, "episode gain", True), **METRICS}
 FEW_SHARES = 10
@@ -70,7 +70,6 @@ class EpisodesTask(Task):
         test_start = HISTORY + self._blocks[TEST].start
         if study.control:
             price = _shuffled(price, [HISTORY, test_start], derive_rng(study.seed, "control"))
-            notes.append("Control: returns are permuted within each period, so timing can earn nothing.")
         spread = prices[:test_start].mean_spread
         rules = Rules(options.cash, options.commission, options.fee, spread)
         notes.append(
@@ -92,6 +91,8 @@ class EpisodesTask(Task):
         self.understanding = Understanding(
             EPISODE_METRICS[options.metric], notes, warnings, prices.label, facts
         )
+        if study.control:
+            mark_control(self.understanding)
         self._sample = partial(
             EpisodesSample, price, prices.times, rules, options.metric, layout, options.split
         )

@@ -15,7 +15,7 @@ from lab.tasks.base import Sample, Task, Understanding
 from lab.tasks.forex.history import in_order_of, prepare, synthetic_market, widen
 from lab.tasks.forex.sample import ForexSample, describe
 from lab.tasks.forex.settings import ForexData, ForexOptions
-from lab.tasks.trading import METRICS, one_history
+from lab.tasks.trading import METRICS, mark_control, one_history
 from lab.tasks.windows import Layout
 
 # These bound the defaults: every cell scores the test days and stores nine sizes a decision.
@@ -51,7 +51,6 @@ class ForexTask(Task):
         if study.control:
             self._train = self._train.with_random_signs(derive_rng(study.seed, "control", "train"))
             self._test = self._test.with_random_signs(derive_rng(study.seed, "control", "test"))
-            notes.append("Control: a coin sets the sign of every bar's return, so no trade has an edge.")
 
         self._day = MINUTES * len(days.pairs)
         usual = min(len(self._train) // BLOCKS, max(round(BLOCK_BARS / self._day), 5))
@@ -79,6 +78,8 @@ class ForexTask(Task):
         metric = METRICS[options.metric]
         metric = replace(metric, label=metric.label.replace("a bar", "an hour"))
         self.understanding = Understanding(metric, notes, warnings, series[0].label)
+        if study.control:
+            mark_control(self.understanding, "a coin sets the sign of every bar's return")
 
     def sample(self, size: int, draw: int) -> Sample:
         if size // self._day > self._layout.largest_size:

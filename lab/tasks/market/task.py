@@ -16,7 +16,7 @@ from lab.tasks.market.inputs import HISTORY, MIN_FIT_ROWS
 from lab.tasks.market.options import MIN_BLOCK, MarketOptions
 from lab.tasks.market.periods import Period
 from lab.tasks.market.sample import Market, MarketSample
-from lab.tasks.trading import METRICS, one_history
+from lab.tasks.trading import METRICS, mark_control, one_history
 from lab.tasks.windows import Layout
 
 WINDOWS = 5  # the default size leaves room for this many
@@ -50,8 +50,6 @@ class MarketTask(Task):
             f"Test period: {test.block.rows:,} bars ({test.dates()}).",
             _describe_account(rules, options),
         ]
-        if study.control:
-            notes.append("Control: returns are permuted within each period, so timing can earn nothing.")
         if (
             rules.lot
             and (dearest := max(train.block.price.max(), test.block.price[0])) * rules.lot > rules.cash
@@ -61,6 +59,8 @@ class MarketTask(Task):
             )
         facts = {"vote_threshold": options.vote_threshold}
         self.understanding = Understanding(METRICS[options.metric], notes, warnings, prices.label, facts)
+        if study.control:
+            mark_control(self.understanding)
 
     def sample(self, size: int, draw: int) -> Sample:
         layout = self._market.layout
