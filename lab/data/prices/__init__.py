@@ -3,7 +3,7 @@
 from lab.data.prices.bars import Finding, Prices, Side
 from lab.data.prices.load import load_instruments, load_prices, load_test_instruments, only
 from lab.data.prices.settings import PriceData
-from lab.data.prices.synthetic import oracle, planted_signal, random_walk
+from lab.data.prices.synthetic import planted_signal, random_walk
 
 __all__ = [
     "Finding",
@@ -14,7 +14,6 @@ __all__ = [
     "load_prices",
     "load_test_instruments",
     "only",
-    "oracle",
     "planted_signal",
     "random_walk",
 ]

@@ -35,8 +35,3 @@ def planted_signal(bars: int = 5_000, seed: int = 0, volatility: float = 0.01, e
         notes=(f"The prices are synthetic: {truth}.",),
         label="synthetic data",
     )
-
-
-def oracle(prices: Prices) -> np.ndarray:
-    """The sign of the planted expected return from each bar's close to the next; it uses only the past."""
-    return np.sign(np.diff(prices.close, prepend=prices.close[0]))
