@@ -22,18 +22,16 @@ def main() -> None:
     for reference in REFERENCES:
         if reference.name not in arguments.only:
             continue
-        files = [arguments.data / file for file in reference.files]
-        if lacking := [file for file in files if not file.is_file()]:
-            absent.append(f"  {reference.name} needs {lacking[0]}")
+        if lacking := [file for file in reference.needs if not (arguments.data / file).is_file()]:
+            absent.append(f"  {reference.name} needs {arguments.data / lacking[0]}")
             continue
         print(f"\n## {reference.name}: {reference.command}", flush=True)
         results = lab.run(
             reference.study,
-            data=files or None,
             out=RESULTS / "runs" / "reference" / reference.store,
             jobs=arguments.jobs,
             report=False,
-            **reference.options,
+            **reference.arguments(arguments.data.joinpath),
         )
         publish(reference, results, RESULTS / reference.name)
     write_pages()

@@ -1,5 +1,6 @@
 """The reference runs: what each is called in results/, and the options of `lab.run` that make it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ HISTDATA = [
     for year in (2018, 2019)
 ]
 FXCM = [f"forex/fxcm-gbpusd-m1-{side}-2012.csv.zip" for side in ("bid", "ask")]
+NATIONAL = {"data.source": None, "title": "GBM tuning on US flights"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Reference:
     about: str
     options: dict[str, Any]
     files: list[str] = field(default_factory=list)
+    test_file: str | None = None
+
+    @property
+    def needs(self) -> list[str]:
+        return [*self.files, *filter(None, [self.test_file])]
 
     @property
     def store(self) -> str:
@@ -33,8 +40,15 @@ class Reference:
     @property
     def command(self) -> str:
         """As it would be typed in the folder that holds the files."""
-        names = [Path(file).name for file in self.files]
-        return Request(self.study, data=names or None, **self.options).command()
+        return Request(self.study, **self.arguments(lambda file: Path(file).name)).command()
+
+    def arguments(self, place: Callable[[str], Any]) -> dict[str, Any]:
+        """For `lab.run`, with each file where `place` says."""
+        files = {
+            "data": [*map(place, self.files)] or None,
+            "test_data": self.test_file and place(self.test_file),
+        }
+        return self.options | files
 
 
 REFERENCES = [
@@ -52,6 +66,14 @@ REFERENCES = [
         "flights-original",
         "the source's protocol, without bagging",
         {"size": "10K", "full": True},
+    ),
+    Reference(
+        "flights-national",
+        "flights-original",
+        "the same on flights from all of the US",
+        {"size": "10K", "full": True, "target": "dep_delayed_15min", "set": NATIONAL},
+        ["airline/national-2005-2006.csv.gz"],
+        "airline/national-2007.csv.gz",
     ),
     Reference("synthetic-1m", "synthetic", "a million rows", {"size": "1M", "trials": 5, "repeats": 1}),
     Reference(
