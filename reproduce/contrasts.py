@@ -12,7 +12,7 @@ from lab.analysis.evidence import Evidence, Run
 from lab.analysis.repeats import Repeats
 from lab.analysis.selection import ranking
 from lab.analysis.sweeps import wins_among_fewer_trials
-from lab.analysis.trading.vote import analyse_votes
+from lab.analysis.trading.vote import RULES, take_votes
 from lab.market.votes import four_day_rule
 from lab.tasks.base import EVAL, TEST
 from lab.tasks.episodes.inputs import OTHER_TEST
@@ -74,32 +74,46 @@ def remedies(run: Run) -> Contrasts:
 
 
 def votes(run: Run) -> Contrasts:
+    """The source trained each agent once, so each repeat's own agents vote, and their scores are averaged."""
     (sample,) = run.samples
-    scores, found = Scores(sample), analyse_votes(sample, run.understanding.facts["vote_threshold"])
-    pool = scores.bootstrap.pool
+    scores, threshold = Scores(sample), run.understanding.facts["vote_threshold"]
+    pool, algorithms = scores.bootstrap.pool, ("dqn", "ddpg", "a2c", "ppo")
 
-    def vote(reward: str, rule: str = "thresholded") -> np.ndarray:
-        return scores.of_output(found.panels[reward].votes[rule].output)
+    def tables(reward: str) -> dict[str, list[np.ndarray]]:
+        """Of each member and each vote, for each repeat."""
+        members = [_position(sample, f"{algorithm}-{reward}") for algorithm in algorithms]
+        evals, repeats = sample.scores[EVAL][members].mean(axis=1), []
+        for repeat in range(sample.repeats):
+            own = np.array([sample.output(TEST, member, repeat) for member in members])
+            repeats.append([*own, *take_votes(own, pool, evals, threshold)])
+        return dict(zip([*algorithms, *RULES], map(list, zip(*repeats, strict=True)), strict=True))
 
-    members = {name: scores[f"{name}-shaped"] for name in ("dqn", "ddpg", "a2c", "ppo")}
+    def single(outputs: list[np.ndarray]) -> np.ndarray:
+        return np.mean([scores.of_output(output) for output in outputs], axis=0)
+
+    shaped = tables("shaped")
+    final = {name: single(outputs) for name, outputs in shaped.items()}
+    vote, earlier, net = (
+        final["thresholded"],
+        *(single(tables(each)["thresholded"]) for each in ("trade", "net")),
+    )
 
     def over_the_others(name: str) -> np.ndarray:
-        return members[name] - np.mean([row for other, row in members.items() if other != name], axis=0)
+        return final[name] - np.mean([final[other] for other in algorithms if other != name], axis=0)
 
-    rule = scores.of_output(four_day_rule(pool.price, pool.scheme))
     differences = {
-        "vote over the four-day rule": vote("shaped") - rule,
-        "vote over the mean member": vote("shaped") - np.mean(list(members.values()), axis=0),
-        "thresholded over plurality": vote("shaped") - vote("shaped", "plurality"),
-        "final over earlier reward": vote("shaped") - vote("trade"),
-        "net over final reward": vote("net") - vote("shaped"),
-        "weighted over plurality": vote("shaped", "eval_weighted") - vote("shaped", "plurality"),
-        "vote over buy-and-hold": vote("shaped") - scores[BUY_AND_HOLD],
-        "net vote over buy-and-hold": vote("net") - scores[BUY_AND_HOLD],
+        "vote over the four-day rule": vote - scores.of_output(four_day_rule(pool.price, pool.scheme)),
+        "thresholded over plurality": vote - final["plurality"],
+        "final over earlier reward": vote - earlier,
+        "weighted over plurality": final["eval_weighted"] - final["plurality"],
+        "vote over buy-and-hold": vote - scores[BUY_AND_HOLD],
+        "net vote over buy-and-hold": net - scores[BUY_AND_HOLD],
         "dqn over the others": over_the_others("dqn"),
         "a2c over the others": over_the_others("a2c"),
     }
-    return {name: scores.estimate(difference) for name, difference in differences.items()}
+    idle = np.mean([pool.replay(table).holding == 0 for table in shaped["thresholded"]])
+    contrasts = {name: scores.estimate(difference) for name, difference in differences.items()}
+    return contrasts | {"share of days in cash": Estimate(float(idle))}
 
 
 def published_bands(run: Run) -> Contrasts:

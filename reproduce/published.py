@@ -16,7 +16,7 @@ HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "cannot tell"
 
 def judge(estimate: Estimate, above: float = -math.inf, below: float = math.inf) -> str:
     """Of the claim that the true value lies between the two bounds."""
-    if estimate.low is None or estimate.high is None:
+    if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
         return UNKNOWN
     if above < estimate.low and estimate.high < below:
         return HOLDS
