@@ -104,6 +104,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         files = arguments.files or scratch
+        files.mkdir(parents=True, exist_ok=True)
         warm_up(files, scratch / "warm")
         print("| what | command, s | Python call, s | command's peak GB |\n| --- | --- | --- | --- |")
         row("import lab", ["-c", "import lab"])
