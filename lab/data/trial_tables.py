@@ -137,7 +137,8 @@ def _typed(frame: pd.DataFrame, chosen: dict[str, str], options: ReadOptions | N
 def _scores(column: pd.Series, role: str, options: ReadOptions | None) -> np.ndarray:
     values, stray = try_numbers(column, options)
     # A word such as "failed" marks a failed row. Text with a digit in it may be a score that we misread.
-    doubtful = stray & np.array([bool(re.search(r"\d", str(cell))) for cell in column])
+    doubtful = stray.copy()
+    doubtful[stray] = [bool(re.search(r"\d", str(cell))) for cell in column[stray]]
     if doubtful.any():
         raise not_a_number(column, doubtful)
     if np.isnan(values).all():

@@ -143,3 +143,11 @@ def test_the_notebook_card_has_the_verdict_a_figure_and_the_datas_label(cheap_ru
     card = html.unescape(written._repr_html_())
     assert written.verdict[0] in card
     assert (card.count("<img"), card.count("<table"), card.count(">synthetic data<")) == (1, 1, 2)
+
+
+@pytest.mark.parametrize("trials", [50, 600])
+def test_a_continuous_parameter_counts_the_trials_without_a_value(trials, tmp_path):
+    rate = [None] * 3 + [at / trials for at in range(3, trials)]
+    table = pd.DataFrame({"rate": rate, "cv": range(trials), "holdout": range(trials)})
+    lab.audit(table, eval="cv", test="holdout", out=tmp_path)
+    assert "Not shown: 3 without a number" in svg_texts(tmp_path / "figures/parameters.svg")

@@ -8,6 +8,7 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 BLOCKS = 16
 CHUNK = 50_000  # ratios at a time, to stay in the cache
@@ -57,9 +58,10 @@ def cscv(returns: np.ndarray, blocks: int = BLOCKS) -> Overfitting:
 
     winners = []
     step = max(1, CHUNK // returns.shape[1])
-    for start in range(0, len(halves), step):
-        first, second = sharpe(halves[start : start + step]), sharpe(1 - halves[start : start + step])
-        winners += [_winners(first, second), _winners(second, first)]
+    with threadpool_limits(1, "blas"):  # on a busy machine, threads wait longer than these products take
+        for start in range(0, len(halves), step):
+            first, second = sharpe(halves[start : start + step]), sharpe(1 - halves[start : start + step])
+            winners += [_winners(first, second), _winners(second, first)]
     return Overfitting(blocks, *np.concatenate(winners, axis=1))
 
 

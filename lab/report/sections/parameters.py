@@ -1,7 +1,7 @@
 """Each parameter against both scores."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ PANELS = 12  # in one figure
 MAX_PARAMETERS = 36
 MAX_STEPS = 8  # a numeric parameter with more values, or with few that repeat, gets a continuous axis
 MAX_CATEGORIES = 9
+MAX_SPELT = 500  # with more values, spelling each one only costs time
 DARK = {"eval": "#013a5a", "test": "#7a4e02"}
 UNSET = "(unset)"
 SIDES = (("eval", style.EVAL, "o", -0.17), ("test", style.TEST, "^", 0.17))
@@ -70,7 +71,7 @@ def _plot(findings: Findings, names: list[str], number: int) -> Plot:
             ax.tick_params(labelleft=position % across == 0, labelsize=8)
             ax.locator_params(axis="y", nbins=4, min_n_ticks=3)
         style.shared_labels(figure, "", f"{style.capitalised(findings.metric.label)} less its mean")
-        style.legend(figure, markerscale=5 / _marker_size(len(trials)))
+        style.legend(figure, markerscale=5 / _marks(len(trials))["markersize"])
 
     caption = (
         "Each parameter against both scores, a point for each trial, with dashes at the mean of each value. "
@@ -82,30 +83,39 @@ def _plot(findings: Findings, names: list[str], number: int) -> Plot:
 
 def _panel(ax: "Axes", values: pd.Series, scores: dict[str, np.ndarray], room: int) -> None:
     """`room` is the number of letters that fit under the panel."""
+    if values.dtype.kind in "iuf" and values.nunique() > MAX_SPELT:
+        return _continuous(ax, values.to_numpy(float, na_value=np.nan), scores)
     texts = np.array([_text(value) for value in values])
     numbers = pd.to_numeric(pd.Series(texts), errors="coerce").to_numpy(float)
-    marks = {"markersize": _marker_size(len(values)), "alpha": 0.65, "markeredgewidth": 0}
-    steps = len(np.unique(numbers[np.isfinite(numbers)]))
-    if steps > min(MAX_STEPS, max(4, 0.75 * len(values))):
-        for side, color, marker, _ in SIDES:
-            ax.plot(numbers, scores[side], marker, color=color, label=side.capitalize(), **marks)  # type: ignore[arg-type]
-        if words := np.isnan(numbers).sum():
-            ax.set_title(f"Not shown: {words} without a number", size=7)
-        if np.nanmin(numbers) > 0 and np.nanmax(numbers) > 30 * np.nanmin(numbers) and _skewed(numbers):
-            ax.set_xscale("log")
-            ax.tick_params(axis="x", labelrotation=60)
-        else:
-            ax.locator_params(axis="x", nbins=4)
-        return
+    if len(np.unique(numbers[np.isfinite(numbers)])) > min(MAX_STEPS, max(4, 0.75 * len(values))):
+        return _continuous(ax, numbers, scores)
+    return _stepped(ax, texts, numbers, scores, room)
+
+
+def _continuous(ax: "Axes", numbers: np.ndarray, scores: dict[str, np.ndarray]) -> None:
+    for side, color, marker, _ in SIDES:
+        ax.plot(numbers, scores[side], marker, color=color, label=side.capitalize(), **_marks(len(numbers)))
+    if words := np.isnan(numbers).sum():
+        ax.set_title(f"Not shown: {words} without a number", size=7)
+    if np.nanmin(numbers) > 0 and np.nanmax(numbers) > 30 * np.nanmin(numbers) and _skewed(numbers):
+        ax.set_xscale("log")
+        ax.tick_params(axis="x", labelrotation=60)
+    else:
+        ax.locator_params(axis="x", nbins=4)
+
+
+def _stepped(
+    ax: "Axes", texts: np.ndarray, numbers: np.ndarray, scores: dict[str, np.ndarray], room: int
+) -> None:
     common = pd.Series(texts).value_counts().index[:MAX_CATEGORIES]
     place = dict(zip(texts, np.nan_to_num(numbers, nan=np.inf), strict=True))
     levels = sorted(common, key=lambda text: (place[text], text))
     if not np.isin(texts, levels).all():
         texts, levels = np.where(np.isin(texts, levels), texts, "(other)"), [*levels, "(other)"]
     at = pd.Index(levels).get_indexer(texts)
-    jitter = np.random.default_rng(0).uniform(-0.08, 0.08, len(at))
+    jitter, marks = np.random.default_rng(0).uniform(-0.08, 0.08, len(at)), _marks(len(at))
     for side, color, marker, shift in SIDES:
-        ax.plot(at + shift + jitter, scores[side], marker, color=color, label=side.capitalize(), **marks)  # type: ignore[arg-type]
+        ax.plot(at + shift + jitter, scores[side], marker, color=color, label=side.capitalize(), **marks)
         groups = pd.Series(scores[side]).groupby(at)
         means = groups.mean()[groups.size() > 1]
         middle = means.index.to_numpy() + shift
@@ -127,8 +137,8 @@ def _panel(ax: "Axes", values: pd.Series, scores: dict[str, np.ndarray], room: i
     ax.grid(axis="x", visible=False)
 
 
-def _marker_size(trials: int) -> float:
-    return 3.6 if trials < 150 else 1.8
+def _marks(trials: int) -> dict[str, Any]:
+    return {"markersize": 3.6 if trials < 150 else 1.8, "alpha": 0.65, "markeredgewidth": 0}
 
 
 def _skewed(numbers: np.ndarray) -> bool:
