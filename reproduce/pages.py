@@ -10,7 +10,7 @@ from lab.analysis.estimate import Estimate
 from lab.analysis.wording import number
 from lab.api.terminal import format_duration
 from lab.study.sizes import format_size
-from reproduce.published import Published, judge
+from reproduce.published import Published, judge, less
 from reproduce.runs import REFERENCES
 
 ROOT = Path(__file__).parents[1]
@@ -22,7 +22,7 @@ def show(figure: Estimate | float, places: int, signed: bool = False) -> str:
     """Such as "0.841 [0.825, 0.857]"."""
     estimate = figure if isinstance(figure, Estimate) else Estimate(figure)
     value, low, high = (number(end, places, signed) for end in (estimate.value, estimate.low, estimate.high))
-    return value if estimate.low is None else f"{value} [{low}, {high}]"
+    return value if estimate.low == estimate.high else f"{value} [{low}, {high}]"
 
 
 def render(template: str, **context: Any) -> str:
@@ -33,7 +33,8 @@ def render(template: str, **context: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"show": show, "judge": judge, "duration": format_duration, "size": format_size}
+    templates.filters |= {"show": show, "judge": judge, "less": less}
+    templates.filters |= {"duration": format_duration, "size": format_size}
     templates.tests["containing"] = lambda text, part: part in text
     return templates.get_template(template).render(context)
 
@@ -50,5 +51,9 @@ def pages() -> dict[Path, str]:
 
 
 def write_pages() -> None:
+    """The pages quote every run, so they wait until each has its folder."""
+    if lacking := [each.name for each in REFERENCES if not (RESULTS / each.name).is_dir()]:
+        print(f"The pages are left as they were: results/ lacks {', '.join(lacking)}.")
+        return
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")

@@ -2,7 +2,7 @@
 
 import json
 import math
-from functools import cached_property, reduce
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +23,30 @@ def judge(estimate: Estimate, above: float = -math.inf, below: float = math.inf)
     return FAILS if estimate.high <= above or estimate.low >= below else UNKNOWN
 
 
+def less(first: Estimate, second: Estimate) -> Estimate:
+    """The difference of two figures with intervals, taken as independent (Zou and Donner 2008)."""
+    value = first.number - second.number
+    if first.low is None or first.high is None or second.low is None or second.high is None:
+        return Estimate(value)
+    down = math.hypot(first.number - first.low, second.high - second.number)
+    up = math.hypot(first.high - first.number, second.number - second.low)
+    return Estimate(value, value - down, value + up)
+
+
 class Published:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
         self.samples = self.summary["samples"]
 
-    @cached_property
-    def trials(self) -> pd.DataFrame:
-        return pd.read_csv(self.folder / TRIALS)
+    def trials(self, sample: int = 0) -> pd.DataFrame:
+        entry, trials = self.samples[sample], pd.read_csv(self.folder / TRIALS)
+        return trials[(trials["size"] == entry["size"]) & (trials["draw"] == entry["draw"])]
+
+    def mean(self, column: str, sample: int = 0) -> Estimate:
+        """Over the trials."""
+        values = self.trials(sample)[column]
+        return Estimate.student(values.mean(), values.sem(), len(values) - 1)
 
     def at(self, path: str, sample: int = 0) -> Estimate:
         """A number of summary.json, such as `gap.drift`."""
@@ -47,7 +62,7 @@ class Published:
     def cell(self, table: str, column: str, *row: Any) -> Estimate:
         """From the one row that begins with `row`."""
         frame = self.table(table)
-        (found,) = frame[(frame.iloc[:, : len(row)] == row).all(axis=1)].to_dict("records")
+        (found,) = frame[(frame.iloc[:, : len(row)] == list(row)).all(axis=1)].to_dict("records")
         return Estimate(found[column], *(finite(found.get(f"{column} {end}")) for end in ("low", "high")))
 
     def effect(self, score: str, parameter: str, value: float, over: float, sample: int = 0) -> Estimate:
@@ -57,9 +72,8 @@ class Published:
         """
         from statsmodels.formula.api import ols
 
-        entry = self.samples[sample]
-        trials = self.trials[(self.trials["size"] == entry["size"]) & (self.trials["draw"] == entry["draw"])]
-        others = [f"C({name})" for name in entry["selected"]["params"] if name != parameter]
+        trials = self.trials(sample)
+        others = [f"C({name})" for name in self.samples[sample]["selected"]["params"] if name != parameter]
         term = f"C({parameter}, Treatment({over}))"
         fitted = ols(f"{score} ~ {' + '.join([term, *others])}", trials).fit(cov_type="HC3", use_t=True)
         name = f"{term}[T.{value}]"
