@@ -106,6 +106,7 @@ def votes(run: Run) -> Contrasts:
         "thresholded over plurality": vote - final["plurality"],
         "final over earlier reward": vote - earlier,
         "weighted over plurality": final["eval_weighted"] - final["plurality"],
+        "trailing over plurality": final["trailing_weighted"] - final["plurality"],
         "vote over buy-and-hold": vote - scores[BUY_AND_HOLD],
         "net vote over buy-and-hold": net - scores[BUY_AND_HOLD],
         "dqn over the others": over_the_others("dqn"),

@@ -64,7 +64,7 @@ REFERENCES = [
     Reference(
         "flights-original",
         "flights-original",
-        "the source's protocol, without bagging",
+        "the source's protocol, without row subsampling",
         {"size": "10K", "full": True},
     ),
     Reference(
