@@ -19,6 +19,8 @@ VERSION = 1
 
 # Left alone, LightGBM picks its histogram layout by timing both, and its sums depend on the thread count.
 REPEATABLE = {"num_threads": 1, "force_row_wise": True, "deterministic": True, "verbosity": -1}
+# Left alone, it also sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
+HISTOGRAM_MB = 1024
 
 
 class GbmOptions(Settings):
@@ -66,6 +68,7 @@ class GbmLearner(Learner):
         parameters.check_label(params, inputs.objective)
         lgb = lightgbm()
         settings = {"objective": inputs.objective, **params, **REPEATABLE, "seed": seed}
+        settings["histogram_pool_size"] = HISTOGRAM_MB
         categorical = [index for index, column in enumerate(inputs.columns) if column.categories is not None]
         fit = lgb.Dataset(inputs.x_fit, inputs.y_fit, categorical_feature=categorical, params=settings)
         return lgb.train(

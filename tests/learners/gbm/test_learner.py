@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from sklearn.metrics import log_loss, r2_score, roc_auc_score
 
+from lab.data.table import Column
 from lab.errors import InputError, LabError
 from lab.learners.gbm import learner as module
 from lab.learners.gbm import library
@@ -86,6 +88,18 @@ def test_a_tree_that_reaches_the_lowered_limit_is_grown_again(monkeypatch):
     expected = output(num_leaves=100)
     monkeypatch.setattr(module, "_with_reachable_leaves", lambda params, rows: {"num_leaves": 5})
     assert np.array_equal(output(num_leaves=100), expected)
+
+
+def test_a_wide_table_does_not_hold_a_histogram_for_every_leaf(monkeypatch):
+    monkeypatch.setattr(module, "HISTOGRAM_MB", 8)
+    x = np.random.default_rng(0).normal(size=(len(BINARY.y_fit), 200))
+    columns = tuple(Column(f"x{at}") for at in range(200))
+    wide = replace(BINARY, columns=columns, x_fit=x, x_stop=x, y_stop=BINARY.y_fit)
+    fit()  # LightGBM's own memory is not counted
+    before = psutil.Process().memory_info().rss
+    booster = GbmLearner({"max_rounds": 5}).train(wide, {"num_leaves": 1_000, "min_data_in_leaf": 3}, 1)
+    assert psutil.Process().memory_info().rss - before < 200e6  # all of them take 800 MB
+    assert roc_auc_score(wide.y_fit, booster.predict(x)) > 0.95
 
 
 # A value for each parameter, and what else it takes for that value to matter on the small table.
