@@ -12,8 +12,8 @@ from lab.analysis.evidence import Evidence, Run
 from lab.analysis.repeats import Repeats
 from lab.analysis.selection import ranking
 from lab.analysis.sweeps import wins_among_fewer_trials
-from lab.analysis.trading.vote import RULES, take_votes
-from lab.market.votes import four_day_rule
+from lab.analysis.trading.vote import analyse_votes
+from lab.market.votes import four_day_rule, thresholded
 from lab.tasks.base import EVAL, TEST
 from lab.tasks.episodes.inputs import OTHER_TEST
 from lab.tasks.trading import BUY_AND_HOLD
@@ -77,29 +77,18 @@ def votes(run: Run) -> Contrasts:
     """The source trained each agent once, so each repeat's own agents vote, and their scores are averaged."""
     (sample,) = run.samples
     scores, threshold = Scores(sample), run.understanding.facts["vote_threshold"]
-    pool, algorithms = scores.bootstrap.pool, ("dqn", "ddpg", "a2c", "ppo")
-
-    def tables(reward: str) -> dict[str, list[np.ndarray]]:
-        """Of each member and each vote, for each repeat."""
-        members = [_position(sample, f"{algorithm}-{reward}") for algorithm in algorithms]
-        evals, repeats = sample.scores[EVAL][members].mean(axis=1), []
-        for repeat in range(sample.repeats):
-            own = np.array([sample.output(TEST, member, repeat) for member in members])
-            repeats.append([*own, *take_votes(own, pool, evals, threshold)])
-        return dict(zip([*algorithms, *RULES], map(list, zip(*repeats, strict=True)), strict=True))
-
-    def single(outputs: list[np.ndarray]) -> np.ndarray:
-        return np.mean([scores.of_output(output) for output in outputs], axis=0)
-
-    shaped = tables("shaped")
-    final = {name: single(outputs) for name, outputs in shaped.items()}
-    vote, earlier, net = (
-        final["thresholded"],
-        *(single(tables(each)["thresholded"]) for each in ("trade", "net")),
-    )
+    pool, panels = scores.bootstrap.pool, analyse_votes(sample, threshold).panels
+    shaped = panels["shaped"]
+    final = {rule: voter.single for rule, voter in shaped.votes.items()}
+    members = {sample.trials[at].params["algorithm"]: voter.single for at, voter in shaped.members.items()}
+    vote, earlier, net = (panels[reward].votes["thresholded"].single for reward in ("shaped", "trade", "net"))
 
     def over_the_others(name: str) -> np.ndarray:
-        return final[name] - np.mean([final[other] for other in algorithms if other != name], axis=0)
+        return members[name] - np.mean([row for other, row in members.items() if other != name], axis=0)
+
+    def in_cash(repeat: int) -> np.ndarray:
+        tables = np.array([sample.output(TEST, member, repeat) for member in shaped.members])
+        return pool.replay(thresholded(tables, pool.scheme, threshold)).holding == 0
 
     differences = {
         "vote over the four-day rule": vote - scores.of_output(four_day_rule(pool.price, pool.scheme)),
@@ -112,7 +101,7 @@ def votes(run: Run) -> Contrasts:
         "dqn over the others": over_the_others("dqn"),
         "a2c over the others": over_the_others("a2c"),
     }
-    idle = np.mean([pool.replay(table).holding == 0 for table in shaped["thresholded"]])
+    idle = np.mean([in_cash(repeat) for repeat in range(sample.repeats)])
     contrasts = {name: scores.estimate(difference) for name, difference in differences.items()}
     return contrasts | {"share of days in cash": Estimate(float(idle))}
 

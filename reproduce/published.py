@@ -2,7 +2,7 @@
 
 import json
 import math
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,12 @@ class Published:
         self.summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
         self.samples = self.summary["samples"]
 
+    @cached_property
+    def _all_trials(self) -> pd.DataFrame:
+        return pd.read_csv(self.folder / TRIALS)
+
     def trials(self, sample: int = 0) -> pd.DataFrame:
-        entry, trials = self.samples[sample], pd.read_csv(self.folder / TRIALS)
+        entry, trials = self.samples[sample], self._all_trials
         return trials[(trials["size"] == entry["size"]) & (trials["draw"] == entry["draw"])]
 
     def mean(self, column: str, sample: int = 0) -> Estimate:

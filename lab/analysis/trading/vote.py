@@ -29,6 +29,7 @@ class Voter:
 
     eval: float
     output: np.ndarray  # on test, bagged
+    single: np.ndarray  # the scores behind `single_test`, on resamples that all voters share
     test: Estimate  # bagged
     gain: Estimate
     single_test: Estimate  # the mean over repeats; in a vote, each repeat's own agents vote
@@ -125,6 +126,7 @@ def _panel(evidence: Evidence, members: list[int], threshold: int, bootstrap: Bo
         Voter(
             float(score),
             outputs[at],
+            single[at],
             *map(
                 bootstrap.estimate,
                 (bagged[at], bagged[at] - bagged[best], single[at], single[at] - single[best]),
