@@ -7,10 +7,10 @@ An order is decided on the bars up to a close, fills at that close, and earns fr
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from lab.jit import njit
 from lab.market import scalars
 
 Value = Any  # a number, or an array of the namespace
@@ -134,7 +134,7 @@ def replay(table: np.ndarray, price: np.ndarray, rules: Rules, lowest: int = 0, 
 
 
 # This stays beside `step`: numba renews its cache only when the compiled function's own file changes.
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@njit(nogil=True, error_model="numpy")
 def _replay(table: np.ndarray, price: np.ndarray, terms: np.ndarray, lowest: int, delay: int) -> np.ndarray:
     rules = Rules(terms[0], terms[1], terms[2], terms[3], terms[4], terms[5])
     record = np.empty((4, len(table)))

@@ -6,10 +6,10 @@ This is a twin of the ledger that jumps from trade to trade. A property test hol
 import math
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from lab.jit import njit
 from lab.market import scalars
 from lab.market.ledger import ROUNDING, Rules, Value, cost_rate, trade_cost
 
@@ -56,7 +56,7 @@ def by_period(daily: np.ndarray) -> np.ndarray:
     return np.append(daily[:-2], daily[-2:].sum())
 
 
-@numba.njit(cache=True, inline="always")
+@njit(inline="always")
 def _mix(key: np.uint64, count: int) -> np.uint64:
     """SplitMix64. Each episode has its own stream, so what one draws late moves nothing early in another."""
     bits = key + np.uint64(count + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -65,13 +65,13 @@ def _mix(key: np.uint64, count: int) -> np.uint64:
     return bits ^ bits >> np.uint64(31)
 
 
-@numba.njit(cache=True, inline="always")
+@njit(inline="always")
 def _uniform(key: np.uint64, count: int) -> float:
     """In [0, 1)."""
     return np.int64(_mix(key, count) >> np.uint64(11)) * 2.0**-53
 
 
-@numba.njit(cache=True, inline="always")
+@njit(inline="always")
 def _next_move(hazard: np.ndarray, state: int, day: int, last: int, draw: float) -> int:
     """The first day from `day` on which the summed hazard passes an exponential draw, or `last`.
 
@@ -99,7 +99,7 @@ def _order(rules: Rules, target: int, cash: float, shares: float, price: float) 
     return most if target == ALL_IN else min(most, max(np.ceil(cash / 2 / price), 0.0))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@njit(nogil=True, error_model="numpy")
 def _run(
     hazard: np.ndarray,
     reach: np.ndarray,

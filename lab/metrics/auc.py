@@ -4,7 +4,8 @@ Ties count a half. The result is NaN where a class has no weight or a prediction
 """
 
 import numpy as np
-from numba import njit
+
+from lab.jit import njit
 
 # Beyond this many units, the table of pairs costs more than a pass over the rows for each weighting.
 MAX_PAIR_UNITS = 512
@@ -47,7 +48,7 @@ def _sorted_keys(labels: np.ndarray, predictions: np.ndarray) -> tuple[np.ndarra
     return bits, shift
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _pack(bits: np.ndarray, labels: np.ndarray, shift: int) -> None:
     for row in range(len(bits)):
         magnitude = ((bits[row] & 0x7FFF_FFFF_FFFF_FFFF) + (1 << (shift - 1))) >> shift
@@ -55,7 +56,7 @@ def _pack(bits: np.ndarray, labels: np.ndarray, shift: int) -> None:
         bits[row] = (rank << shift) | (np.int64(labels[row]) << (shift - 1)) | row
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _plain(keys: np.ndarray, shift: int) -> float:
     won = negatives = below = 0
     for at in range(len(keys)):
@@ -69,7 +70,7 @@ def _plain(keys: np.ndarray, shift: int) -> float:
     return won / (2 * pairs) if pairs else np.nan
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(nogil=True, inline="always")
 def _tie(keys: np.ndarray, shift: int, start: int) -> tuple[int, int]:
     """Where the positives of the tie at `start` begin, and where it ends."""
     negative = (keys[start] >> shift) << 1
@@ -82,7 +83,7 @@ def _tie(keys: np.ndarray, shift: int, start: int) -> tuple[int, int]:
     return middle, end
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _pair_table(keys: np.ndarray, shift: int, unit: np.ndarray, units: int) -> tuple[np.ndarray, ...]:
     """table[i, j]: twice the pairs that unit i's positives win against unit j's negatives."""
     row_mask = (1 << (shift - 1)) - 1
@@ -104,7 +105,7 @@ def _pair_table(keys: np.ndarray, shift: int, unit: np.ndarray, units: int) -> t
     return table, positives, seen / 2
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _weighted_pairs(
     keys: np.ndarray, shift: int, unit: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, ...]:

@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.core import cgutils
 from numba.cpython.unsafe import numbers
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+from lab.jit import njit
 
 # Numba's annotations count an intrinsic's first argument, which callers do not pass.
 intrinsic: Any = extending.intrinsic
@@ -102,7 +104,7 @@ def move_bit(_: Any, rows: Any, source: Any, target: Any) -> Any:
     return _BITSET(_BITSET, types.uint16, types.uint16), generate
 
 
-@njit(cache=True)
+@njit()
 def empty_sets(count: int) -> np.ndarray:
     """A table of sets, aligned so that no load straddles two cache lines."""
     raw = np.zeros(count * LANES + _ALIGNMENT, np.uint16)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
+from lab.jit import njit
 from lab.learners.gbm.bitset import trailing_zeros
 
 # The bits of LightGBM's `decision_type`, and what its next two bits say counts as missing.
@@ -86,7 +86,7 @@ class _Fields:
         return pc.split_pattern(lines, " ").flatten().cast(kind).to_numpy()
 
 
-@njit(cache=True)
+@njit()
 def _list_cuts(
     categorical: np.ndarray, threshold: np.ndarray, words: np.ndarray, bits: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -4,8 +4,8 @@ Indexes are cast to unsigned in the hot loops, which spares numba's check for ne
 """
 
 import numpy as np
-from numba import njit
 
+from lab.jit import njit
 from lab.learners.gbm.bitset import BLOCK, LANES, empty_sets, load, move_bit, occupied, store, trailing_zeros
 from lab.learners.gbm.forest import BY_CATEGORY, NAN_MISSING, ZERO_MISSING, Forest
 
@@ -13,7 +13,7 @@ ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as zero
 PLANES = BLOCK.bit_length()  # a block reaches at most BLOCK leaves of a tree
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def add_trees(forest: Forest, x: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """Add the trees' values for `x[rows]` to `out[rows]`. It is faster if neighbours in `rows` are alike."""
     slots = empty_sets(len(forest.edges) + 1)
@@ -39,7 +39,7 @@ def add_trees(forest: Forest, x: np.ndarray, rows: np.ndarray, out: np.ndarray) 
             out[row] = total[position]
 
 
-@njit(cache=True)
+@njit()
 def _fill_slots(forest: Forest, x: np.ndarray, block: np.ndarray, slots: np.ndarray) -> None:
     """The block's rows in each slot; the last set is the whole block."""
     slots[:] = 0
@@ -60,7 +60,7 @@ def _fill_slots(forest: Forest, x: np.ndarray, block: np.ndarray, slots: np.ndar
                 store(slots, slot, load(slots, slot) | load(slots, slot - 1))
 
 
-@njit(cache=True)
+@njit()
 def _find_slots(edges: np.ndarray, kind: int, values: np.ndarray, found: np.ndarray) -> None:
     """The first edge that is not below each value; `len(edges)` for a missing value or another category."""
     for index in range(len(values)):
@@ -81,7 +81,7 @@ def _find_slots(edges: np.ndarray, kind: int, values: np.ndarray, found: np.ndar
             found[index] = len(edges)
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _descend(forest: Forest, root: int, slots: np.ndarray, sets: np.ndarray, reached: np.ndarray) -> int:
     """Walk the nodes that hold rows, breadth first. Returns where the leaves start in `sets` and `reached`.
 
@@ -113,7 +113,7 @@ def _descend(forest: Forest, root: int, slots: np.ndarray, sets: np.ndarray, rea
     return pile + 1
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _number_rows(leaves: np.ndarray, slots: np.ndarray, planes: np.ndarray, numbers: np.ndarray) -> None:
     """Give each row the Gray code of its leaf's place in `leaves`.
 
