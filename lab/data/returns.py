@@ -9,7 +9,7 @@ import pandas as pd
 
 from lab.data.prices.clock import describe_step, periods_per_year, stamp, usual_step
 from lab.data.prices.stamps import read_stamps
-from lab.data.read import ReadOptions, Source, read_frame
+from lab.data.read import Reading, ReadOptions, Source, as_written, read_table
 from lab.data.read.names import place, unique_names
 from lab.data.read.numbers import TEXT, not_a_number, try_numbers
 from lab.errors import InputError
@@ -38,7 +38,7 @@ class Returns:
 def read_returns(sources: Sequence[Source], options: ReadOptions) -> Returns:
     """Several files are joined on their dates."""
     notes: list[str] = []
-    tables = [_read_one(read_frame(source, options), options, notes) for source in sources]
+    tables = [_read_one(read_table(source, options), options, notes) for source in sources]
     table = _joined(tables, sources)
     if table.size > MAX_RETURNS:
         raise InputError(
@@ -75,10 +75,10 @@ def read_returns(sources: Sequence[Source], options: ReadOptions) -> Returns:
     return Returns(names, times, values, fractions, notes, [] if fractions else [unit])
 
 
-def _read_one(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
-    source = frame.attrs["source"]
-    notes += frame.attrs["notes"]
-    stamps = read_stamps(frame, options)
+def _read_one(reading: Reading, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
+    frame, source, options = reading.frame, reading.source, as_written(options, reading)
+    notes += reading.notes
+    stamps = read_stamps(reading, options)
     columns, words, idle = {}, [], []
     for name in frame.columns.drop(stamps.columns):
         values, stray = try_numbers(frame[name], options)

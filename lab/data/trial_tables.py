@@ -8,7 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lab.data.read import ReadOptions, Source, find_column, infer_numbers, match_column, name_key, read_frame
+from lab.data.read import (
+    ReadOptions,
+    Source,
+    as_written,
+    find_column,
+    infer_numbers,
+    match_column,
+    name_key,
+    read_table,
+)
 from lab.data.read import source_name as name_of
 from lab.data.read.frame import check_distinct
 from lab.data.read.numbers import not_a_number, try_numbers
@@ -49,13 +58,16 @@ def read_trials(
 ) -> TrialTable:
     """One table from all `sources`. `names` has the user's column, or None, for each key of FLAGS."""
     check_distinct(sources)
-    frames = [read_frame(source, options) for source in sources]
-    notes = [note for frame in frames for note in frame.attrs["notes"]]
+    readings = [read_table(source, options) for source in sources]
+    frames, files = [found.frame for found in readings], [found.source for found in readings]
+    notes = [note for found in readings for note in found.notes]
+    options = as_written(options or ReadOptions(), *readings)
     if len(frames) > 1:
         frames = _alike(frames, sources)
-    chosen = _choose(frames, names, options)
-    table = pd.concat([_typed(frame, chosen, options) for frame in frames], ignore_index=True)
-    table.attrs = {}
+    chosen = _choose(frames, files, names, options)
+    table = pd.concat(
+        [_typed(*pair, chosen, options) for pair in zip(frames, files, strict=True)], ignore_index=True
+    )
 
     causes = unfinished(table.drop(columns=list(chosen.values())))
     no_eval, no_test = (~np.isfinite(table[chosen[role]]) for role in ("eval_mean", "test_mean"))
@@ -109,13 +121,16 @@ def _alike(frames: list[pd.DataFrame], sources: Sequence[Source]) -> list[pd.Dat
 
 
 def _choose(
-    frames: list[pd.DataFrame], names: dict[str, str | None], options: ReadOptions | None
+    frames: list[pd.DataFrame], files: list[str], names: dict[str, str | None], options: ReadOptions | None
 ) -> dict[str, str]:
     chosen = {}
     for role, flag in FLAGS.items():
         name = names.get(role) or match_column(frames[0], *USUAL[role])
         if name is not None:
-            found = [find_column(frame, name, f"column of {frame.attrs['source']}") for frame in frames]
+            found = [
+                find_column(frame, name, f"column of {file}")
+                for frame, file in zip(frames, files, strict=True)
+            ]
             chosen[role] = found[0]
         elif role.endswith("mean"):
             numeric = list(infer_numbers(frames[0], options).select_dtypes("float"))
@@ -128,13 +143,17 @@ def _choose(
     return chosen
 
 
-def _typed(frame: pd.DataFrame, chosen: dict[str, str], options: ReadOptions | None) -> pd.DataFrame:
-    scores = {name: _scores(frame[name], role, options) for role, name in chosen.items() if role in SCORES}
+def _typed(
+    frame: pd.DataFrame, file: str, chosen: dict[str, str], options: ReadOptions | None
+) -> pd.DataFrame:
+    scores = {
+        name: _scores(frame[name], file, role, options) for role, name in chosen.items() if role in SCORES
+    }
     typed = infer_numbers(frame.drop(columns=list(scores)), options)
     return pd.concat([typed, pd.DataFrame(scores, frame.index)], axis=1)[list(frame)]
 
 
-def _scores(column: pd.Series, role: str, options: ReadOptions | None) -> np.ndarray:
+def _scores(column: pd.Series, file: str, role: str, options: ReadOptions | None) -> np.ndarray:
     values, stray = try_numbers(column, options)
     # A word such as "failed" marks a failed row. Text with a digit in it may be a score that we misread.
     doubtful = stray.copy()
@@ -142,7 +161,7 @@ def _scores(column: pd.Series, role: str, options: ReadOptions | None) -> np.nda
     if doubtful.any():
         raise not_a_number(column, doubtful)
     if np.isnan(values).all():
-        raise InputError(f"The column '{column.name}' of {column.attrs['source']} holds no numbers.")
+        raise InputError(f"The column '{column.name}' of {file} holds no numbers.")
     if not role.endswith("mean") and (values < 0).any():
         raise InputError(f"The column '{column.name}' holds negative numbers, so it cannot be {FLAGS[role]}.")
     return values

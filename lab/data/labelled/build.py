@@ -8,17 +8,18 @@ from lab.data.labelled.label import code_label, has_label
 from lab.data.labelled.periods import Rows, cut, read_group, read_time
 from lab.data.labelled.remarks import Remarks, quoted
 from lab.data.labelled.settings import TableData
-from lab.data.read import find_column
-from lab.data.read.frame import join
+from lab.data.read import Reading, find_column
+from lab.data.read.reading import join
 from lab.data.table import Column, Period, Table
 from lab.errors import InputError
 
 
 def build_table(
-    frame: pd.DataFrame, test_frame: pd.DataFrame | None, data: TableData, seed: int, remarks: Remarks
+    reading: Reading, test_frame: pd.DataFrame | None, data: TableData, seed: int, remarks: Remarks
 ) -> Table:
-    """`data` spells column names as `frame` does. Every column without another role may be a feature."""
+    """`data` spells column names as `reading` does. Every column without another role may be a feature."""
     assert data.target is not None
+    frame = reading.frame
     frames = [frame] if test_frame is None else [frame, test_frame]
 
     def in_each(name: str) -> list[pd.Series]:
@@ -46,7 +47,7 @@ def build_table(
     columns: list[Column] = []
     left_out: dict[str, list[str]] = {}
     for name in names:
-        feature = make_feature(frame[name].iloc[train], data, remarks)
+        feature = make_feature(frame[name].iloc[train], reading, data, remarks)
         if isinstance(feature, Feature):
             x[:, len(columns)] = feature.train
             later = frames[-1][name] if name in frames[-1] else in_each(name)[-1]

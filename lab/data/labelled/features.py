@@ -11,6 +11,7 @@ import pandas as pd
 from lab.data.labelled.levels import Levels, find_levels
 from lab.data.labelled.remarks import Remarks
 from lab.data.labelled.settings import TableData
+from lab.data.read import Reading
 from lab.data.read.names import place
 from lab.data.read.numbers import ALWAYS_MISSING, TEXT, not_a_number, try_numbers
 from lab.data.read.times import look_like_dates, parse_times
@@ -34,12 +35,12 @@ class Feature:
     code: Callable[[pd.Series], np.ndarray]  # for the test period
 
 
-def make_feature(cells: pd.Series, data: TableData, remarks: Remarks) -> Feature | str:
+def make_feature(cells: pd.Series, reading: Reading, data: TableData, remarks: Remarks) -> Feature | str:
     """`data` spells column names as the frame does."""
     name = str(cells.name)
     kept = name in data.keep or name in data.features
     coded = isinstance(cells.dtype, pd.CategoricalDtype)
-    declared = name in data.categorical or (coded and not cells.attrs.get("compact"))
+    declared = name in data.categorical or name in reading.categorical
     filled = np.flatnonzero(cells.notna())
     if not len(filled):
         return CONSTANT
@@ -61,7 +62,7 @@ def make_feature(cells: pd.Series, data: TableData, remarks: Remarks) -> Feature
                 )
             return IDENTIFIER
         feature = _categorical(name, levels, data, remarks)
-    elif not kept and (_counts_rows(feature.train) or _is_saved_index(cells, feature.train)):
+    elif not kept and (_counts_rows(feature.train) or _is_saved_index(name, reading, feature.train)):
         return IDENTIFIER
     values = feature.train
     return CONSTANT if np.isnan(values).all() or (values == values[0]).all() else feature
@@ -128,9 +129,9 @@ def _whole(values: np.ndarray) -> bool:
     return bool((np.isnan(values) | (values == np.trunc(values))).all())
 
 
-def _is_saved_index(cells: pd.Series, values: np.ndarray) -> bool:
+def _is_saved_index(name: str, reading: Reading, values: np.ndarray) -> bool:
     """Whole numbers in a first column without a header, as pandas and R write their row numbers."""
-    return cells.name == cells.attrs.get("saved_index") and _whole(values)
+    return name == reading.saved_index and _whole(values)
 
 
 def _counts_rows(values: np.ndarray) -> bool:

@@ -32,13 +32,14 @@ def symbol_column(frame: pd.DataFrame) -> str | None:
     return next((column for column in frame.columns if plain(column) in SYMBOL_NAMES), None)
 
 
-def find_roles(frame: pd.DataFrame, options: ReadOptions, target: str | None) -> dict[str, Roles]:
+def find_roles(
+    frame: pd.DataFrame, source: str, options: ReadOptions, target: str | None
+) -> dict[str, Roles]:
     """The roles for each instrument that the columns name, or for "" alone. `frame` has no time or symbol."""
-    source = frame.attrs["source"]
     headless = len(frame.columns) and all(map(is_made_up, frame.columns))
     if headless and not target:
-        return {"": _by_position(frame, options)}
-    groups = _by_name(frame, options)
+        return {"": _by_position(frame, source, options)}
+    groups = _by_name(frame, source, options)
     if target in groups and target:
         return {target: groups[target]}
     if target:
@@ -85,13 +86,13 @@ def _role(name: str) -> tuple[str, str]:
     return "volume" if words[field] == "volume" else prefix + words[field], rest
 
 
-def _by_name(frame: pd.DataFrame, options: ReadOptions) -> dict[str, Roles]:
+def _by_name(frame: pd.DataFrame, source: str, options: ReadOptions) -> dict[str, Roles]:
     groups: dict[str, Roles] = {}
     volumes = []
     for name in frame.columns:
         role, symbol = _role(name)
         if name.endswith(" (2)") and role and symbol == "2":
-            raise InputError(f"Two columns of {frame.attrs['source']} are named '{name[:-4]}'. Rename one.")
+            raise InputError(f"Two columns of {source} are named '{name[:-4]}'. Rename one.")
         if role == "volume":
             if not np.nan_to_num(try_numbers(frame[name].iloc[:: len(frame) // HEAD + 1], options)[0]).any():
                 continue
@@ -118,7 +119,7 @@ def _numeric(frame: pd.DataFrame, options: ReadOptions) -> dict[str, np.ndarray]
     return found
 
 
-def _by_position(frame: pd.DataFrame, options: ReadOptions) -> Roles:
+def _by_position(frame: pd.DataFrame, source: str, options: ReadOptions) -> Roles:
     """HistData's and MetaTrader 4's files have no header; their numbers must bear the usual order out."""
     numeric = _numeric(frame, options)
     names, values = list(numeric), list(numeric.values())
@@ -131,6 +132,6 @@ def _by_position(frame: pd.DataFrame, options: ReadOptions) -> Roles:
     elif names and np.mean((values[1] >= values[0]) & (values[1] < 1.02 * values[0])) > 0.8:
         return {"bid_close": names[0], "ask_close": names[1]}
     raise InputError(
-        f"{frame.attrs['source']} has no header, and its numbers are neither open, high, low and close nor "
+        f"{source} has no header, and its numbers are neither open, high, low and close nor "
         f"bid and ask. Add a header, or name the price with --target (one of {', '.join(frame.columns[:8])})."
     )

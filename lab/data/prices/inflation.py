@@ -4,23 +4,23 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from lab.data.prices.bars import Prices
 from lab.data.prices.clock import DAY, stamp, usual_step
 from lab.data.prices.stamps import read_stamps
-from lab.data.read import ReadOptions
+from lab.data.read import Reading, ReadOptions
 from lab.errors import InputError
 
 CPI_NAME = re.compile(r"(?i)(?<![a-z])(cpi|hicp|inflation|consumer.?price)")
 MAX_MONTHS_BEHIND = 12
 
 
-def is_cpi(frame: pd.DataFrame, options: ReadOptions) -> bool:
+def is_cpi(reading: Reading, options: ReadOptions) -> bool:
     """Named like a price index, and monthly or slower."""
-    if len(frame.columns) > 3 or not any(map(CPI_NAME.search, (frame.attrs["source"], *frame.columns))):
+    columns = reading.frame.columns
+    if len(columns) > 3 or not any(map(CPI_NAME.search, (reading.source, *columns))):
         return False
-    times = read_stamps(frame, options).times
+    times = read_stamps(reading, options).times
     return bool(usual_step(np.sort(times[~np.isnat(times)])) >= 28 * DAY)
 
 

@@ -14,7 +14,7 @@ from lab.data.prices.quotes import Quotes, read_quotes
 from lab.data.prices.repair import FATAL, make_prices
 from lab.data.prices.settings import PriceData
 from lab.data.prices.synthetic import planted_signal, random_walk
-from lab.data.read import Source, read_frame
+from lab.data.read import Source, read_table
 from lab.data.read.options import as_list
 from lab.errors import InputError
 from lab.lazy import missing_extra
@@ -70,13 +70,12 @@ def inspect_instruments(data: PriceData) -> tuple[list[Prices], list[Prices]]:
 def _read(sources: Sequence[Source], data: PriceData) -> tuple[list[Quotes], list[Quotes]]:
     files, indices = [], []
     for position, source in enumerate(sources, 1):
-        frame = read_frame(source, data)
-        if isinstance(source, pd.DataFrame):
-            frame.attrs["source"] = f"DataFrame {position}" if len(sources) > 1 else "DataFrame"
-        if is_cpi(frame, _index_options(data)):
-            indices += read_quotes(frame, _index_options(data))
+        name = f"DataFrame {position}" if len(sources) > 1 else "DataFrame"
+        reading = read_table(source, data, name=name if isinstance(source, pd.DataFrame) else None)
+        if is_cpi(reading, _index_options(data)):
+            indices += read_quotes(reading, _index_options(data))
         else:
-            files += read_quotes(frame, data)
+            files += read_quotes(reading, data)
     return files, indices
 
 
@@ -121,7 +120,7 @@ def _sound(prices: Prices) -> Prices:
 
 def _adjusted(instruments: list[Prices], indices: list[Quotes], data: PriceData) -> list[Prices]:
     if data.cpi is not None:
-        indices = read_quotes(read_frame(data.cpi, _index_options(data)), _index_options(data))
+        indices = read_quotes(read_table(data.cpi, _index_options(data)), _index_options(data))
     if len(indices) > 1:
         names = ", ".join(index.name for index in indices)
         raise InputError(f"There are several price indices: {names}. Give one, as a date and a value column.")
@@ -137,8 +136,8 @@ def _built_in(data: PriceData, seed: int) -> Prices:
         spec = importlib.util.find_spec(package)  # importing skfolio would take seconds
         if spec is None or spec.origin is None:
             raise missing_extra(package) or ModuleNotFoundError(package)
-        frame = read_frame(Path(spec.origin).parent / inside)
-        files = read_quotes(frame, PriceData(target=data.target or data.symbol or column))
+        reading = read_table(Path(spec.origin).parent / inside)
+        files = read_quotes(reading, PriceData(target=data.target or data.symbol or column))
         name = name if data.source == "sp500" else files[0].name
         prices = _sound(make_prices(name, _cut(files, data)))
         return replace(

@@ -10,7 +10,7 @@ from lab.data.prices.bars import FIELDS
 from lab.data.prices.columns import Roles, find_roles, symbol_column
 from lab.data.prices.settings import PriceData
 from lab.data.prices.stamps import HEAD, plain, read_stamps
-from lab.data.read import parse_numbers
+from lab.data.read import Reading, as_written, parse_numbers
 from lab.data.read.names import place
 from lab.data.read.numbers import TEXT, not_a_number, try_numbers
 from lab.errors import InputError
@@ -36,9 +36,9 @@ class Quotes:
     notes: tuple[str, ...]
 
 
-def read_quotes(frame: pd.DataFrame, data: PriceData) -> list[Quotes]:
-    source = frame.attrs["source"]
-    stamps = read_stamps(frame, data, data.time)
+def read_quotes(reading: Reading, data: PriceData) -> list[Quotes]:
+    frame, source, data = reading.frame, reading.source, as_written(data, reading)
+    stamps = read_stamps(reading, data, data.time)
     symbols = symbol_column(frame)
     others = frame.drop(columns=[*stamps.columns, *([symbols] if symbols else [])])
     names = {plain(column): column for column in frame.columns}
@@ -50,7 +50,7 @@ def read_quotes(frame: pd.DataFrame, data: PriceData) -> list[Quotes]:
     )
     named_side = SIDE.findall(source)
     found = []
-    for symbol, roles in find_roles(others, data, data.target).items():
+    for symbol, roles in find_roles(others, source, data, data.target).items():
         columns, side, said = _values(others, roles, data)
         if metatrader and "spread" in names and "close" in roles and "ask_close" not in columns:
             point = _point(frame[roles["close"]], columns["close"])
@@ -65,7 +65,7 @@ def read_quotes(frame: pd.DataFrame, data: PriceData) -> list[Quotes]:
             raise InputError(
                 f"{place(frame[stamps.columns[0]], int(undated.argmax()))}, so its price has no time."
             )
-        notes = (*frame.attrs["notes"], f"{source}: time from {_listed(stamps.columns)}; {said}.")
+        notes = (*reading.notes, f"{source}: time from {_listed(stamps.columns)}; {said}.")
         parts = [(symbol, rows)]
         if symbols and frame[symbols].notna().any():
             parts = list(rows.groupby(frame[symbols].ffill().bfill().astype(str).to_numpy(), sort=False))
@@ -75,7 +75,7 @@ def read_quotes(frame: pd.DataFrame, data: PriceData) -> list[Quotes]:
                 pair[1] + pair[2] if pair and (not name or len(name) <= 7) else name or _file_title(source)
             )
             found.append(
-                Quotes(title, not (name or pair), source, part, side, stamps.utc, frame.attrs["unit"], notes)
+                Quotes(title, not (name or pair), source, part, side, stamps.utc, reading.unit, notes)
             )
     # A download of many tickers has empty columns for those that failed.
     return [quotes for quotes in found if quotes.rows["close"].count() > 1] or found

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lab.data.prices.clock import HOUR, usual_step
-from lab.data.read import ReadOptions, find_column, parse_times
+from lab.data.read import Reading, ReadOptions, find_column, parse_times
 from lab.data.read.names import place
 from lab.data.read.numbers import TEXT
 from lab.data.read.times import try_times
@@ -32,11 +32,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def read_stamps(frame: pd.DataFrame, options: ReadOptions, chosen: str | None = None) -> Stamps:
-    name = find_column(frame, chosen, f"column of {frame.attrs['source']}") if chosen else _time_column(frame)
+def read_stamps(reading: Reading, options: ReadOptions, chosen: str | None = None) -> Stamps:
+    frame, source = reading.frame, reading.source
+    name = find_column(frame, chosen, f"column of {source}") if chosen else _time_column(frame, source)
     clock = _clock_column(frame, name)
     if clock == name:
-        name = _time_column(frame.drop(columns=clock))
+        name = _time_column(frame.drop(columns=clock), source)
     column = frame[name]
     if _is_years(column):
         column = (column.astype(TEXT) + "-01-01").rename(name)
@@ -56,7 +57,7 @@ def read_stamps(frame: pd.DataFrame, options: ReadOptions, chosen: str | None = 
     return Stamps(times + _time_of_day(frame[clock]), utc, [name, clock])
 
 
-def _time_column(frame: pd.DataFrame) -> str:
+def _time_column(frame: pd.DataFrame, source: str) -> str:
     names = {plain(column): column for column in reversed(frame.columns)}
     if known := next((names[name] for name in TIME_NAMES if name in names), None):
         return known
@@ -69,7 +70,7 @@ def _time_column(frame: pd.DataFrame) -> str:
             if 2 * max(times.notna().sum(), others.notna().sum()) > len(column):
                 return str(name)
     raise InputError(
-        f"{frame.attrs['source']} has no column of dates or times among {', '.join(frame.columns[:8])}. "
+        f"{source} has no column of dates or times among {', '.join(frame.columns[:8])}. "
         "Call that column 'date'."
     )
 

@@ -19,6 +19,7 @@ from lab.data.read.archives import as_plain_utf8, unpacked
 from lab.data.read.layout import HEAD_ROWS, Layout, find_layout
 from lab.data.read.numbers import TEXT, decimal_mark, is_one_word
 from lab.data.read.options import ReadOptions, check_size
+from lab.data.read.reading import Reading
 from lab.errors import InputError
 
 Pick = Callable[[list[str]], list[str]]
@@ -29,9 +30,7 @@ DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d+ ?[%€]?[;\t])|(?<=[;\t])[-\d.]+,(?=
 CODED = pa.dictionary(pa.int32(), pa.large_string())
 
 
-def read_delimited(
-    path: Path, options: ReadOptions, pick: Pick, compact: bool
-) -> tuple[pd.DataFrame, Layout]:
+def read_delimited(path: Path, options: ReadOptions, pick: Pick, compact: bool) -> tuple[Reading, Layout]:
     try:
         lines = _head(path, options)
         separator = options.separator or _separator(lines[options.skip :], path.name)
@@ -46,16 +45,15 @@ def read_delimited(
             name: CODED if compact and _repetitive(cells.get(name, ())) else pa.large_string()
             for name in pick(layout.names)
         }
-        frame = _body(path, options, separator, layout, types)
+        frame, notes = _body(path, options, separator, layout, types)
     except (UnicodeError, pa.ArrowInvalid) as error:
         if isinstance(error, pa.ArrowInvalid) and "UTF8" not in str(error):
             raise
         raise _not_text(path, options) from error
-    frame.attrs["decimal"] = decimal_mark(cell for row in rows[layout.start :] for cell in row)
-    frame.attrs |= {"separator": separator, "compact": compact}
+    decimal = decimal_mark(cell for row in rows[layout.start :] for cell in row)
     if options.quotes is None:
         _check_quotes(frame, separator, len(layout.names), path.name)
-    return frame, layout
+    return Reading(frame, path.name, tuple(notes), separator, decimal), layout
 
 
 def _repetitive(cells: Sequence[str]) -> bool:
@@ -133,7 +131,7 @@ def _separator(lines: list[str], name: str) -> str:
 
 def _body(
     path: Path, options: ReadOptions, separator: str, layout: Layout, types: dict[str, pa.DataType]
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, list[str]]:
     skipped: list[int] = []
     ragged: list[Any] = []
 
@@ -191,9 +189,9 @@ def _body(
     pa.default_memory_pool().release_unused()
     frame.index = pd.RangeIndex(1, count + len(skipped) + 1).delete(np.array(skipped, int) - 1)
     frame = frame.iloc[frame.index.searchsorted(layout.start, "right") :]
-    frame.attrs["notes"] = (
+    notes = (
         [f"{path.name}: left out {len(ragged):,} ragged lines, the first at line {ragged[0].number}."]
         if ragged
         else []
     )
-    return frame
+    return frame, notes

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,6 +24,7 @@ from lab.data.read.delimited import Pick, read_delimited
 from lab.data.read.names import find_columns, flatten, unique_names
 from lab.data.read.numbers import TEXT, is_one_word
 from lab.data.read.options import ReadOptions, check_size
+from lab.data.read.reading import Reading
 from lab.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -42,22 +44,23 @@ def check_distinct(sources: Iterable[Source | None]) -> None:
         raise InputError(f"{twice[0]} is given twice, so each of its rows would count twice.")
 
 
-def read_frame(
+def read_table(
     source: Source,
     options: ReadOptions | None = None,
     columns: Sequence[str] | Pick | None = None,
     *,
     compact: bool = False,
-) -> pd.DataFrame:
+    name: str | None = None,
+) -> Reading:
     """The table in `source`, without titles and blank rows; never empty.
 
     `columns` are the only ones to read (they come back under the file's spelling), or a function that picks
     them from the file's names. Text is trimmed, and NaN where empty; a CSV file gives only text. The index is
-    the line in the file. `attrs["notes"]` says what was left out. With `compact`, a CSV file's repetitive
-    columns are categoricals, which take far less memory and time.
+    the line in the file. With `compact`, a CSV file's repetitive columns are categoricals, which take far
+    less memory and time. `name` stands for a DataFrame in messages.
     """
     options = options or ReadOptions()
-    name = source_name(source)
+    name = name or source_name(source)
 
     wanted: list[str] = []
 
@@ -70,39 +73,42 @@ def read_frame(
         return list(dict.fromkeys(names[:1] + wanted))
 
     try:
-        frame, unnamed = _read(source, name, options, pick, compact)
+        found, unnamed = _read(source, name, options, pick, compact)
     except DAMAGED as error:
         raise InputError(f"{name} is cut short or damaged ({error}). Fetch or save it again.") from error
     except UNREADABLE as error:
         raise InputError(f"{name} cannot be read: {str(error).strip().splitlines()[0][:200]}") from error
     # A blank header over an empty column is a stray separator, unless the column was asked for.
-    frame = _tidy(frame, name, unnamed if columns is None or callable(columns) else frozenset(), options)
-    return frame[[column for column in wanted if column in frame]]
+    found = _tidy(found, unnamed if columns is None or callable(columns) else frozenset(), options)
+    frame = found.frame[[column for column in wanted if column in found.frame]]
+    frame.index = frame.index.rename(f"{found.unit} of {name}")
+    coded = () if found.separator else frame.select_dtypes("category")
+    return replace(found, frame=frame, categorical=frozenset(coded))
 
 
 def _read(
     source: Source, name: str, options: ReadOptions, pick: Pick, compact: bool
-) -> tuple[pd.DataFrame, frozenset[str]]:
+) -> tuple[Reading, frozenset[str]]:
     """The cells, and the names that were made up for blank headers."""
     if isinstance(source, pd.DataFrame):
-        return _from_pandas(source, name, pick), frozenset()
+        return Reading(_from_pandas(source, name, pick), name), frozenset()
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
     if not path.stat().st_size:
         raise InputError(f"{name} is empty.")
     if path.suffix.lower() in (".parquet", ".pq"):
-        return _from_parquet(path, pick), frozenset()
+        return Reading(_from_parquet(path, pick), name), frozenset()
     if path.suffix.lower() in workbook.SUFFIXES:
-        frame, layout = workbook.read_workbook(path, options, pick)
+        found, layout = workbook.read_workbook(path, options, pick)
     else:
-        frame, layout = read_delimited(path, options, pick, compact)
+        found, layout = read_delimited(path, options, pick, compact)
     if layout.titles:
         lines = "line" if layout.titles == 1 else f"{layout.titles} lines"
-        frame.attrs["notes"].append(f"{name}: skipped the {lines} above the table.")
+        found = replace(found, notes=(*found.notes, f"{name}: skipped the {lines} above the table."))
     if layout.names[0] in layout.unnamed:
-        frame.attrs["saved_index"] = layout.names[0]
-    return frame, layout.unnamed
+        found = replace(found, saved_index=layout.names[0])
+    return found, layout.unnamed
 
 
 def _from_pandas(frame: pd.DataFrame, name: str, pick: Pick) -> pd.DataFrame:
@@ -116,7 +122,6 @@ def _from_pandas(frame: pd.DataFrame, name: str, pick: Pick) -> pd.DataFrame:
     index = index.loc[:, [str(level) not in names for level in index.columns]]
     frame = pd.concat([index, frame.set_axis(names, axis=1).reset_index(drop=True)], axis=1)
     frame.columns = unique_names(list(frame.columns))
-    frame.attrs = {}
     return frame[pick(list(frame.columns))]
 
 
@@ -130,13 +135,8 @@ def _from_parquet(path: Path, pick: Pick) -> pd.DataFrame:
         return _from_pandas(file.read(wanted).to_pandas(), path.name, list)
 
 
-def _tidy(frame: pd.DataFrame, name: str, unnamed: frozenset[str], options: ReadOptions) -> pd.DataFrame:
-    attrs = {
-        "notes": [],
-        "source": name,
-        "unit": "line" if "separator" in frame.attrs else "row",
-    } | frame.attrs
-    frame.attrs = {}
+def _tidy(found: Reading, unnamed: frozenset[str], options: ReadOptions) -> Reading:
+    frame, name, notes = found.frame, found.source, found.notes
     cells = {column: _trimmed(values, options) for column, values in frame.items()}
     cells = {
         column: values for column, values in cells.items() if column not in unnamed or values.notna().any()
@@ -151,12 +151,11 @@ def _tidy(frame: pd.DataFrame, name: str, unnamed: frozenset[str], options: Read
     frame = pd.DataFrame(cells, copy=False)
     frame = frame if keep.all() else frame[keep]
     if len(frame) > 1 and _ends_in_total(frame):
-        attrs["notes"].append(f"{name}: left out the row of totals, {attrs['unit']} {frame.index[-1]}.")
+        notes += (f"{name}: left out the row of totals, {found.unit} {frame.index[-1]}.",)
         frame = frame.iloc[:-1]
     if frame.empty:
         raise InputError(f"{name} has no rows of data.")
-    frame.attrs = attrs
-    return frame
+    return replace(found, frame=frame, notes=notes)
 
 
 def _trimmed(values: pd.Series, options: ReadOptions) -> pd.Series:
@@ -191,23 +190,3 @@ def _trimmed(values: pd.Series, options: ReadOptions) -> pd.Series:
 def _ends_in_total(frame: pd.DataFrame) -> bool:
     column, cell = next(iter(frame.iloc[-1].dropna().items()))
     return isinstance(cell, str) and bool(TOTAL.fullmatch(cell)) and (frame[column] == cell).sum() == 1
-
-
-def join(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Frames of `read_frame` with the same columns, one below the other. The index keeps each row's file."""
-    if len(frames) == 1:
-        return frames[0]
-    joined = pd.concat(frames, keys=range(len(frames)))
-    for name in joined.columns[joined.dtypes == np.dtype(object)]:
-        joined[name] = joined[name].astype(TEXT)
-    names = unique_names([frame.attrs["source"] for frame in frames])
-    joined.index = joined.index.set_levels(names, level=0)
-    unit = min(frame.attrs["unit"] for frame in frames)  # "line" if any file has lines
-    compact = any(frame.attrs.get("compact") for frame in frames)
-    joined.attrs = frames[0].attrs | {"unit": unit, "decimal": None, "compact": compact}
-    marks = {frame.attrs.get("decimal") for frame in frames} - {None}
-    if len(marks) == 1:
-        joined.attrs["decimal"] = marks.pop()
-    elif marks or any(frame.attrs.get("separator") == ";" for frame in frames):
-        joined.attrs["separator"] = ";"  # leaves 1.234 in doubt
-    return joined

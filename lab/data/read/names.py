@@ -79,11 +79,17 @@ def flatten(levels: Sequence[Sequence[object]]) -> list[str]:
     return [" ".join(map(str, cells)).strip() for cells in zip(*telling, strict=True)]
 
 
+def origin(index: pd.Index) -> str:
+    """What an index of `read_table` counts, such as "line of churn.csv"."""
+    return str(index.name or "row")
+
+
 def place(column: pd.Series, position: int) -> str:
     """Such as "Column 'age', line 7 of churn.csv, holds 'old'"."""
     label = column.index[position]
-    source, line = label if isinstance(label, tuple) else (column.attrs.get("source"), label)
-    where = f"{column.attrs.get('unit', 'row')} {line}" + (f" of {source}" if source else "")
+    counted, line = label[-2:] if isinstance(label, tuple) else (origin(column.index), label)
+    unit, *source = counted.split(" ", 1)
+    where = " ".join([unit, str(line), *source])
     value = column.iloc[position]
     held = "is empty" if pd.isna(value) else f"holds {str(value)[:60]!r}"
     return f"Column '{column.name}', {where}, {held}"

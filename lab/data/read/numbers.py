@@ -69,10 +69,10 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
     """The numbers, and which cells hold other text. Only a doubtful decimal mark is an error."""
     if column.dtype.kind in "biuf":
         return column.to_numpy(np.float64, na_value=np.nan), np.zeros(len(column), bool)
-    stated = options.decimal if options else None
-    hint = stated or column.attrs.get("decimal")
+    options = options or ReadOptions()
+    mark: str | None = options.decimal
     # Semicolons are the separator of those who write decimal commas.
-    point_is_safe = hint == "." or (hint is None and column.attrs.get("separator") != ";")
+    point_is_safe = mark == "." or (mark is None and options.separator != ";")
     coded = isinstance(column.dtype, pd.CategoricalDtype)
     text = column if coded else column.astype(TEXT)
     if point_is_safe and not coded and (plain := plain_cast(text, pa.float64())) is not None:
@@ -81,10 +81,11 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
     spelt = pd.Series(distinct).astype(TEXT)
     bare = _bare(spelt)
     fits = _fits(bare)
-    points, commas = (fits["."] > fits[","]).sum(), (fits[","] > fits["."]).sum()
-    mark = hint
-    if not stated and (points or commas):
-        mark = "." if points >= commas else ","
+    votes = {each: (fits[each] > fits[other]).sum() for each, other in (".,", ",.")}
+    if mark:  # a column may differ from its file, but only if most of its marks say so
+        votes[mark] = (fits[mark] & bare.str.contains("[.,]").to_numpy(bool)).sum() + 0.5
+    if any(votes.values()):
+        mark = max(votes, key=votes.__getitem__)
     if mark is None and 2 * fits["."].sum() > len(spelt) and not spelt.str.contains("[$£]").any():
         doubtful = bare.str.fullmatch(EITHER) & (bare.str.contains(",") | (not point_is_safe))
         if doubtful.any():
@@ -132,7 +133,7 @@ def _bare(spelt: pd.Series) -> pd.Series:
 
 
 def parse_numbers(column: pd.Series, options: ReadOptions | None = None) -> np.ndarray:
-    """A column of `read_frame` as float64, NaN where missing. 12% is 0.12."""
+    """A column of `read_table` as float64, NaN where missing. 12% is 0.12."""
     values, stray = try_numbers(column, options)
     if stray.any():
         raise not_a_number(column, stray)

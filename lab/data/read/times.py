@@ -44,7 +44,7 @@ EPOCHS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 def parse_times(
     column: pd.Series, options: ReadOptions | None = None, *, wall_clock: bool = False
 ) -> pd.DatetimeIndex:
-    """A column of `read_frame` as times, NaT where missing.
+    """A column of `read_table` as times, NaT where missing.
 
     Stamps with an offset, and epoch numbers, come back in UTC; with `wall_clock`, as written and zoneless.
     """

@@ -11,13 +11,14 @@ from lab.data.read.layout import HEAD_ROWS, Layout, find_layout
 from lab.data.read.names import find_column
 from lab.data.read.numbers import decimal_mark
 from lab.data.read.options import MAX_WORKBOOK_BYTES, ReadOptions, check_size
+from lab.data.read.reading import Reading
 from lab.errors import InputError
 
 SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 ASIDE = 0.1  # a sheet with less than this share of the largest one's cells is a cover or a note
 
 
-def read_workbook(path: Path, options: ReadOptions, pick: Pick) -> tuple[pd.DataFrame, Layout]:
+def read_workbook(path: Path, options: ReadOptions, pick: Pick) -> tuple[Reading, Layout]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if sum(item.file_size for item in archive.infolist()) > MAX_WORKBOOK_BYTES:
@@ -42,9 +43,9 @@ def read_workbook(path: Path, options: ReadOptions, pick: Pick) -> tuple[pd.Data
     )
     frame = pd.DataFrame(rows[layout.start :], columns=layout.names, dtype=object)[pick(layout.names)]
     frame.index += layout.start + 1
-    frame.attrs["decimal"] = decimal_mark(cell for row in head for cell in row if isinstance(cell, str))
-    frame.attrs["notes"] = [f"{path.name}: read the sheet '{sheet.name}'."] if len(names) > 1 else []
-    return frame, layout
+    decimal = decimal_mark(cell for row in head for cell in row if isinstance(cell, str))
+    notes = (f"{path.name}: read the sheet '{sheet.name}'.",) if len(names) > 1 else ()
+    return Reading(frame, path.name, notes, decimal=decimal), layout
 
 
 def _plain(cell: object) -> object:

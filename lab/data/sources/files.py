@@ -10,9 +10,19 @@ from lab.data.labelled.build import build_table
 from lab.data.labelled.leaks import check_leaks
 from lab.data.labelled.remarks import Remarks, quoted
 from lab.data.labelled.settings import TableData
-from lab.data.read import Source, find_column, match_column, name_key, read_frame, source_name
-from lab.data.read.frame import check_distinct, join
+from lab.data.read import (
+    Reading,
+    Source,
+    as_written,
+    find_column,
+    match_column,
+    name_key,
+    read_table,
+    source_name,
+)
+from lab.data.read.frame import check_distinct
 from lab.data.read.names import find_columns, is_made_up
+from lab.data.read.reading import join
 from lab.data.table import Period, Table
 from lab.errors import InputError
 
@@ -29,6 +39,7 @@ def load_files(data: TableData, seed: int) -> Table:
     remarks = Remarks()
 
     known: set[str] = set()
+    readings: list[Reading] = []
 
     def needed(names: list[str]) -> list[str]:
         nonlocal data
@@ -39,9 +50,9 @@ def load_files(data: TableData, seed: int) -> Table:
         return [name for name in names if name in roles or name in features]
 
     def read(source: Source, columns: Any) -> pd.DataFrame:
-        frame = read_frame(source, data, columns, compact=True)
-        remarks.notes += [f"Read {len(frame):,} rows from {source_name(source)}.", *frame.attrs["notes"]]
-        return frame
+        readings.append(found := read_table(source, data, columns, compact=True))
+        remarks.notes += [f"Read {len(found.frame):,} rows from {found.source}.", *found.notes]
+        return found.frame
 
     def shared(names: list[str]) -> list[str]:
         """A test file may lack a column that turns out to be no feature."""
@@ -65,7 +76,8 @@ def load_files(data: TableData, seed: int) -> Table:
     first = read(data.files[0], needed)
     others = [read_like_first(source) for source in data.files[1:]]
     test_frame = None if data.test_file is None else read(data.test_file, shared)
-    table = build_table(join([first, *others]), test_frame, data, seed, remarks)
+    whole = replace(readings[0], frame=join([first, *others]))
+    table = build_table(whole, test_frame, as_written(data, *readings), seed, remarks)
     at = _positions(data.files, [first, *others])
     test_at = at if test_frame is None else _positions([data.test_file], [test_frame])
     train, test = (

@@ -12,7 +12,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.data.read import ReadOptions, find_column, infer_numbers, options, parse_numbers, read_frame
+from lab.data.read import (
+    ReadOptions,
+    as_written,
+    find_column,
+    infer_numbers,
+    options,
+    parse_numbers,
+    read_table,
+)
 from lab.errors import InputError
 from tests.data.files import write
 
@@ -31,7 +39,8 @@ SEMICOLONS = CLEAN.to_csv(index=False, sep=";", decimal=",", lineterminator="\n"
 
 def read(path, columns=None, **settings):
     given = ReadOptions.parse(settings, "data")
-    return infer_numbers(read_frame(path, given, columns), given)
+    found = read_table(path, given, columns)
+    return infer_numbers(found.frame, as_written(given, found))
 
 
 def zipped(**members):
@@ -152,7 +161,6 @@ def test_the_callers_frame_is_left_as_it_was():
     before = frame.copy()
     assert read(frame)["7"].tolist() == [1, 2]
     pd.testing.assert_frame_equal(frame, before)
-    assert not frame.attrs
 
 
 def test_messages_count_lines_as_an_editor_does(tmp_path):
@@ -161,7 +169,7 @@ def test_messages_count_lines_as_an_editor_does(tmp_path):
     with pytest.raises(
         InputError, match=rf"Column 'spend', line {line} of t.csv, holds 'lots'.*data.missing"
     ):
-        parse_numbers(read_frame(write(tmp_path, text))["spend"])
+        parse_numbers(read_table(write(tmp_path, text)).frame["spend"])
 
 
 @pytest.mark.parametrize(
@@ -191,7 +199,7 @@ def test_a_bad_file_gets_one_message(tmp_path, name, content, message):
 
 def test_a_process_ends_after_an_error_early_in_a_long_archive(tmp_path):
     path = write(tmp_path, gzip.compress((TEXT + "1,2\n" + LINES[1] * 1_000_000).encode(), 1), "t.csv.gz")
-    code = "import sys, lab.data.read as r; r.read_frame(sys.argv[1])"
+    code = "import sys, lab.data.read as r; r.read_table(sys.argv[1])"
     ended = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, timeout=120)
     assert (ended.returncode, "Line 8 of t.csv.gz" in ended.stderr) == (1, True)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.data.read import ReadOptions, parse_numbers, parse_times, read_frame
+from lab.data.read import ReadOptions, as_written, parse_numbers, parse_times, read_table
 from lab.data.read.numbers import TEXT, is_one_word
 from lab.errors import InputError
 
@@ -58,7 +58,8 @@ def test_a_files_other_columns_settle_its_decimal_mark(tmp_path):
     path = tmp_path / "t.csv"
     for other, expected in (("2,5", 1234), ("2.5", 1.234)):
         path.write_text(f"a;b\n1.234;{other}\n", encoding="utf-8")
-        assert parse_numbers(read_frame(path)["a"]).tolist() == [expected]
+        found = read_table(path)
+        assert parse_numbers(found.frame["a"], as_written(ReadOptions(), found)).tolist() == [expected]
 
 
 @pytest.mark.parametrize(
