@@ -16,10 +16,10 @@ from scipy import stats
 
 from benchmarks.agents_market import market, oracle_table
 from benchmarks.agents_peer import fit_peer
-from lab.learners import jax_setup
-from lab.learners.agents.learner import ALGORITHMS, AgentLearner
-from lab.learners.agents.params import ACCOUNTS
-from lab.tasks.base import TEST
+from lab.core.task import TEST
+from lab.market import jax_setup
+from lab.market.agents.learner import ALGORITHMS, AgentLearner
+from lab.market.agents.params import ACCOUNTS
 
 TARGETS = {64: 10, 256: 5}
 COLUMNS = (

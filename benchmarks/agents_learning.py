@@ -10,8 +10,8 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.agents_market import market, oracle_table
-from lab.learners.agents.learner import ALGORITHMS, AgentLearner
-from lab.tasks.base import TEST
+from lab.core.task import TEST
+from lab.market.agents.learner import ALGORITHMS, AgentLearner
 
 TARGET = 0.8
 MEMORISER = {"features": 34, "width": 256, "fit_rows": 500, "patience": 0, "checkpoints": 1, "steps": 60_000}

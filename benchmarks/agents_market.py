@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from lab.core.study import Study
+from lab.core.task import TEST, Pool, Split
 from lab.market.features import CLOSE
-from lab.study.schema import Study
-from lab.tasks.base import TEST, Pool, Split
-from lab.tasks.market.inputs import MarketInputs
-from lab.tasks.market.task import MarketTask
+from lab.market.inputs import MarketInputs
+from lab.market.task import MarketTask
 
 
 def market(source: str, seed: int, bars: int = 10_000, **task: object) -> tuple[MarketInputs, Pool]:

@@ -11,11 +11,11 @@ from gymnasium import spaces
 from stable_baselines3.common.noise import VectorizedActionNoise
 from stable_baselines3.common.vec_env import VecEnv
 
-from lab.learners.agents import dqn, rollout
-from lab.learners.agents.ddpg import action_of
-from lab.learners.agents.params import ACCOUNTS
-from lab.learners.agents.world import make_world, observe, start, step
-from lab.tasks.base import TEST
+from lab.core.task import TEST
+from lab.market.agents import dqn, rollout
+from lab.market.agents.ddpg import action_of
+from lab.market.agents.params import ACCOUNTS
+from lab.market.agents.world import make_world, observe, start, step
 
 
 class BatchedMarket(VecEnv):

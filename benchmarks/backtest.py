@@ -8,9 +8,9 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.stats import binomtest
 
-from lab.analysis.backtest.cscv import cscv
-from lab.analysis.backtest.search import assess
-from lab.analysis.backtest.spa import spa
+from lab.market.backtests.cscv import cscv
+from lab.market.backtests.search import assess
+from lab.market.backtests.spa import spa
 
 STRATEGIES, PERIODS, YEAR = 200, 1_000, 252
 Rng = np.random.Generator

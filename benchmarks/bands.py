@@ -12,10 +12,10 @@ import time
 import numpy as np
 
 from lab.data.prices import PriceData, load_prices
-from lab.learners.bands.policies import DEFAULTS, Bands, moves
+from lab.market.bands.inputs import HISTORY
+from lab.market.bands.policies import DEFAULTS, Bands, moves
+from lab.market.bands.whole_shares import profits, run_episodes
 from lab.market.ledger import Rules
-from lab.market.whole_shares import profits, run_episodes
-from lab.tasks.episodes.inputs import HISTORY
 
 DAYS, CASH, FEE = 507, 10_000.0, 9.99
 POLICY = {"policy": "baskets1", **DEFAULTS["baskets1"]}

@@ -15,18 +15,18 @@ from threadpoolctl import threadpool_limits
 from benchmarks.calibration_world import Scenario, World, evidence_of, table_task
 from benchmarks.market_null import FREE, WALK, simulate
 from lab.analysis.analyse import analyse
-from lab.analysis.correlation import correlations
-from lab.analysis.estimate import Estimate
 from lab.analysis.evidence import Run
 from lab.analysis.selection import ranking
 from lab.analysis.sweeps import wins_among_fewer_trials, wins_on_fewer_repeats
+from lab.core.study import Study
+from lab.core.task import EVAL, Split
 from lab.data.sources import TableData, load_table
 from lab.data.table import Period
 from lab.learners.gbm.learner import GbmLearner
-from lab.study.schema import Study
-from lab.study.trials import Trial
-from lab.tasks.base import EVAL, Split
-from lab.tasks.table.units import days_of
+from lab.search.trials import Trial
+from lab.stats.correlation import correlations
+from lab.stats.estimate import Estimate
+from lab.tables.units import days_of
 
 MARKET = Scenario("market, no signal", clustered=False, signal=0)
 SCENARIOS = [

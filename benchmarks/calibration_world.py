@@ -13,11 +13,11 @@ from scipy.signal import lfilter
 from scipy.special import ndtr
 
 from lab.analysis.evidence import Evidence, Run
+from lab.core.study import Study
+from lab.core.task import EVAL, ROW_HOLDOUT, TEST, Split
 from lab.data.table import Column, Period, Table
-from lab.study.schema import Study
-from lab.study.trials import Trial
-from lab.tasks.base import EVAL, ROW_HOLDOUT, TEST, Split
-from lab.tasks.table.task import TableTask
+from lab.search.trials import Trial
+from lab.tables.task import TableTask
 
 FEATURES = 12
 TRAIN_DAYS, TEST_DAYS, ROWS_A_DAY = 150, 154, 30
@@ -40,7 +40,7 @@ class Scenario:
 
 
 def table_task(table, study):
-    with mock.patch("lab.tasks.table.task.load_table", return_value=table):
+    with mock.patch("lab.tables.task.load_table", return_value=table):
         return TableTask(study)
 
 

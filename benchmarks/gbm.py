@@ -20,10 +20,10 @@ import pandas as pd
 
 from lab.api.request import Request
 from lab.api.run import prepare
+from lab.core.task import EVAL
 from lab.engine.plan import Plan
 from lab.learners.gbm.learner import GbmLearner
 from lab.learners.gbm.scorer import Scorer
-from lab.tasks.base import EVAL
 
 LAB = """
 import json, sys, lab

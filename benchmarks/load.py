@@ -18,8 +18,8 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 
+from lab.core.sizes import format_size, parse_size
 from lab.data.sources import TableData, load_table
-from lab.study.sizes import format_size, parse_size
 
 CHUNK = 100_000
 CATEGORICAL = ["Month", "DayofMonth", "DayOfWeek", "UniqueCarrier", "Origin", "Dest"]

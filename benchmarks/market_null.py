@@ -10,11 +10,11 @@ import numpy as np
 
 from lab.analysis.analyse import analyse
 from lab.analysis.evidence import Evidence, Run
-from lab.study.schema import Study
-from lab.study.trials import Trial
-from lab.tasks.base import EVAL, TEST, Split
-from lab.tasks.market.inputs import MarketInputs
-from lab.tasks.market.task import MarketTask
+from lab.core.study import Study
+from lab.core.task import EVAL, TEST, Split
+from lab.market.inputs import MarketInputs
+from lab.market.task import MarketTask
+from lab.search.trials import Trial
 
 FEATURES = 8
 WALK, PLANTED = {"source": "random-walk", "bars": 1_500}, {"source": "planted", "bars": 1_500}

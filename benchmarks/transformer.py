@@ -15,18 +15,18 @@ import pandas as pd
 import torch
 
 from benchmarks.transformer_peer import Peer
-from lab.learners import jax_setup
-from lab.learners.transformer import training
-from lab.learners.transformer.model import build
-from lab.learners.transformer.params import Shape
-from lab.market.days import FEATURES, MINUTES, fit_scale, squash
-from lab.market.new_york import UTC
-from lab.market.trades import HORIZONS
-from lab.study.schema import Study
-from lab.study.sizes import parse_size
-from lab.tasks.forex.history import prepare, synthetic_market
-from lab.tasks.forex.settings import ForexData, ForexOptions
-from lab.tasks.forex.task import ForexTask
+from lab.core.sizes import parse_size
+from lab.core.study import Study
+from lab.market import jax_setup
+from lab.market.forex.days import FEATURES, MINUTES, fit_scale, squash
+from lab.market.forex.history import prepare, synthetic_market
+from lab.market.forex.new_york import UTC
+from lab.market.forex.settings import ForexData, ForexOptions
+from lab.market.forex.task import ForexTask
+from lab.market.forex.trades import HORIZONS
+from lab.market.forex.transformer import training
+from lab.market.forex.transformer.model import build
+from lab.market.forex.transformer.params import Shape
 
 RATES = training.Rates(1e-3, 0.01, 0.02, None)
 MODELS = [(16, 2, 16, 1), (32, 2, 16, 1), (64, 2, 16, 1), (64, 4, 32, 4), (128, 4, 64, 1), (256, 4, 64, 1)]

@@ -5,10 +5,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from lab.learners.transformer.layers import rotary_angles
-from lab.learners.transformer.model import KERNEL
-from lab.learners.transformer.training import GRADIENT_CLIP
-from lab.market.trades import LOSS_CAP
+from lab.market.forex.trades import LOSS_CAP
+from lab.market.forex.transformer.layers import rotary_angles
+from lab.market.forex.transformer.model import KERNEL
+from lab.market.forex.transformer.training import GRADIENT_CLIP
 
 
 class Peer:

@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lab.analysis.agents.curves import Curves
-from lab.analysis.agents.signals import find_signals
 from lab.analysis.bootstrap import Bootstrap
-from lab.analysis.estimate import Estimate
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.repeats import Repeats
 from lab.analysis.selection import ranking
 from lab.analysis.sweeps import wins_among_fewer_trials
-from lab.analysis.trading.vote import analyse_votes
-from lab.market.votes import four_day_rule, thresholded
-from lab.tasks.base import EVAL, TEST
-from lab.tasks.episodes.inputs import OTHER_TEST
-from lab.tasks.trading import BUY_AND_HOLD
+from lab.core.task import EVAL, TEST
+from lab.market.agents.curves import Curves
+from lab.market.agents.signals import find_signals
+from lab.market.bands.inputs import OTHER_TEST
+from lab.market.trading import BUY_AND_HOLD
+from lab.market.votes.analysis import analyse_votes
+from lab.market.votes.rules import four_day_rule, thresholded
+from lab.stats.estimate import Estimate
 
 Contrasts = dict[str, Estimate]
 

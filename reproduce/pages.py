@@ -6,10 +6,10 @@ from typing import Any
 
 import jinja2
 
-from lab.analysis.estimate import Estimate
 from lab.analysis.wording import number
 from lab.api.terminal import format_duration
-from lab.study.sizes import format_size
+from lab.core.sizes import format_size
+from lab.stats.estimate import Estimate
 from reproduce.published import Published, judge, less
 from reproduce.runs import REFERENCES
 

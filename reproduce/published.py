@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from lab.analysis.estimate import Estimate, finite
 from lab.report.folder import SUMMARY, TRIALS
+from lab.stats.estimate import Estimate, finite
 
 HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "cannot tell"
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from lab.learners.base import Fitted, Learner
-from lab.study.settings import Settings
+from lab.core.learner import Fitted, Learner
+from lab.core.settings import Settings
 
 CHEAP_STUDY = """
 [task]

@@ -8,14 +8,14 @@ import pandas as pd
 from lab.analysis.bootstrap import interval, standard_error
 from lab.analysis.conclude import NO_SHARED_TRIALS, conclude
 from lab.analysis.draws import compare_draws, split_variance
-from lab.analysis.estimate import Estimate, Missing
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import DrawFindings, Findings, Lever, SampleFindings
 from lab.analysis.levers import SelectedScores, data_lever
 from lab.analysis.sample import analyse_sample
 from lab.analysis.search import NO_TEST
 from lab.analysis.wording import count
-from lab.tasks.base import TEST
+from lab.core.task import TEST
+from lab.stats.estimate import Estimate, Missing
 
 ONE_DRAW = "Only one train sample was drawn at each size; --draws sets how many."
 

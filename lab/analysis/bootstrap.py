@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from lab.analysis.estimate import Estimate, t_quantile
-from lab.study.keys import derive_rng
-from lab.tasks.base import RESAMPLES, Pool
+from lab.core.keys import derive_rng
+from lab.core.task import RESAMPLES, Pool
+from lab.stats.estimate import Estimate, t_quantile
 
 MIN_UNITS = 4
 LAST_BITS = 1e-12

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from lab.analysis.estimate import Estimate, Missing
 from lab.analysis.findings import DrawFindings, Findings, Lever, Pick, SampleFindings
 from lab.analysis.summary import as_json, summarise
 from lab.analysis.verdict import cautions, headline, verdict
-from lab.metrics import Metric
+from lab.core.metric import Metric
+from lab.stats.estimate import Estimate, Missing
 
 NO_SHARED_TRIALS = "The draws have no scored trial in common."
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from lab.analysis.bootstrap import interval
-from lab.analysis.estimate import Estimate
 from lab.analysis.repeats import mean
 from lab.analysis.selection import EvalData, best
-from lab.study.keys import derive_rng
-from lab.tasks.base import RESAMPLES
+from lab.core.keys import derive_rng
+from lab.core.task import RESAMPLES
+from lab.stats.estimate import Estimate
 
 # Resamples hold the models fixed, but the rows that judge one repeat fit the others, and other rows would
 # have had other winners. In simulations, this widening made up for both (docs/calibration.md).

@@ -6,10 +6,10 @@ import math
 import numpy as np
 import pandas as pd
 
-from lab.analysis.correlation import correlations
-from lab.analysis.estimate import Estimate
 from lab.analysis.findings import DrawFindings
 from lab.analysis.selection import best
+from lab.stats.correlation import correlations
+from lab.stats.estimate import Estimate
 
 
 def compare_draws(

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from lab.analysis.bootstrap import MAX_UNDEFINED, MIN_UNITS, interval, standard_error
-from lab.analysis.estimate import ALPHA, POWER, Missing, finite, t_quantile
 from lab.analysis.findings import Baseline, Optimism
 from lab.analysis.selection import ONE_TRIAL, best
+from lab.stats.estimate import ALPHA, POWER, Missing, finite, t_quantile
 
 ROUNDING = 1e-7  # relative: outputs are float32, so a smaller edge is no edge
 

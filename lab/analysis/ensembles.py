@@ -15,9 +15,9 @@ from scipy.optimize import nnls
 
 from lab.analysis.bootstrap import blocks_of
 from lab.analysis.correction import eval_units, weighted_mean
-from lab.analysis.estimate import Missing
 from lab.analysis.repeats import mean
 from lab.analysis.selection import EvalData, ranking
+from lab.stats.estimate import Missing
 
 TOP_K = 10  # the paper's
 LIBRARY = 20  # greedy selection and stacking choose among this many of the best trials

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lab.study.schema import Study
-from lab.study.trials import Trial
-from lab.tasks.base import Pool, Understanding
+from lab.core.study import Study
+from lab.core.task import Pool, Understanding
+from lab.search.trials import Trial
 
 
 @dataclass(frozen=True, eq=False)

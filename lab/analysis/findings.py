@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from lab.analysis.estimate import Estimate, Missing
-from lab.metrics import Metric
+from lab.core.metric import Metric
+from lab.stats.estimate import Estimate, Missing
 
 
 @dataclass(frozen=True)

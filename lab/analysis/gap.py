@@ -7,12 +7,12 @@ same models score on all the rows that a pool stands for.
 import numpy as np
 
 from lab.analysis.bootstrap import interval, paired, unpaired_difference
-from lab.analysis.estimate import Estimate
 from lab.analysis.evidence import Evidence
 from lab.analysis.findings import Gap
 from lab.analysis.scoring import Scorer
-from lab.metrics import Metric
-from lab.tasks.base import DAY_HOLDOUT, ROW_HOLDOUT
+from lab.core.metric import Metric
+from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT
+from lab.stats.estimate import Estimate
 
 NO_HOLDOUT = "There is no holdout, so only bagging can be told apart from the rest of the gap."
 NO_DAYS = "No whole days or groups were set aside, so drift includes any overlap."

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from lab.analysis.bootstrap import interval, paired, unpaired_difference
-from lab.analysis.estimate import Estimate
 from lab.analysis.findings import Lever
 from lab.analysis.scoring import Scorer
 from lab.analysis.selection import EvalData
 from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS, wins_among_fewer_trials, wins_on_fewer_repeats
-from lab.study.sizes import format_size
+from lab.core.sizes import format_size
+from lab.stats.estimate import Estimate
 
 
 @dataclass(frozen=True, eq=False)

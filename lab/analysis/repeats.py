@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from lab.analysis.estimate import Estimate
 from lab.analysis.evidence import Evidence
-from lab.tasks.base import EVAL
+from lab.core.task import EVAL
+from lab.stats.estimate import Estimate
 
 
 def mean(values: np.ndarray, axis: int = -1) -> np.ndarray:

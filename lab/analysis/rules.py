@@ -5,12 +5,12 @@ import pandas as pd
 
 from lab.analysis.bootstrap import interval, intervals, paired
 from lab.analysis.ensembles import TOP_K, Choice, learned_ensembles
-from lab.analysis.estimate import Missing, finite
 from lab.analysis.findings import RULE_LABELS, Rule
 from lab.analysis.scoring import Scorer, TrialScores
 from lab.analysis.selection import ONE_TRIAL, EvalData, one_standard_error, race, restricted
-from lab.metrics import Metric
-from lab.study.schema import Report
+from lab.core.metric import Metric
+from lab.core.study import Report
+from lab.stats.estimate import Missing, finite
 
 
 def choose(data: EvalData, report: Report, top_k_evals: np.ndarray) -> dict[str, Choice | Missing]:

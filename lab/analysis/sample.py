@@ -9,7 +9,6 @@ from lab.analysis.bootstrap import interval, paired
 from lab.analysis.correction import corrected_score
 from lab.analysis.edge import against_baseline, beats_all, optimism_of_best
 from lab.analysis.ensembles import top_k_eval
-from lab.analysis.estimate import ALPHA, Missing
 from lab.analysis.evidence import Evidence
 from lab.analysis.findings import Pick, SampleFindings
 from lab.analysis.gap import explain_gap
@@ -19,9 +18,10 @@ from lab.analysis.search import NO_EVAL, NO_TEST, describe_search
 from lab.analysis.selection import ONE_TRIAL, EvalData, against_winner, ranking
 from lab.analysis.sweeps import by_repeats
 from lab.analysis.trial_table import trial_table
-from lab.metrics import Metric
-from lab.study.schema import Report
-from lab.tasks.base import TEST
+from lab.core.metric import Metric
+from lab.core.study import Report
+from lab.core.task import TEST
+from lab.stats.estimate import ALPHA, Missing
 
 
 def analyse_sample(

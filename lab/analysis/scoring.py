@@ -10,8 +10,8 @@ import numpy as np
 from lab.analysis.bootstrap import Bootstrap, blocks_of
 from lab.analysis.ensembles import Members, combine
 from lab.analysis.evidence import Evidence
-from lab.study.keys import derive_rng
-from lab.tasks.base import TEST
+from lab.core.keys import derive_rng
+from lab.core.task import TEST
 
 HALVINGS = 50
 

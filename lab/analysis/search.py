@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lab.analysis.correlation import correlations
-from lab.analysis.estimate import Estimate, Missing, finite
 from lab.analysis.findings import RULE_LABELS, Pick, SampleFindings
 from lab.analysis.selection import ONE_TRIAL, ranking
 from lab.analysis.sweeps import by_trials, replay
+from lab.stats.correlation import correlations
+from lab.stats.estimate import Estimate, Missing, finite
 
 NO_EVAL = "No trial has an eval score; an AUC has none where the eval rows hold one class."
 NO_TEST = "The test score is undefined; an AUC is where the test rows hold one class."

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from lab.analysis.estimate import ALPHA, Missing
 from lab.analysis.evidence import Evidence
 from lab.analysis.repeats import Repeats, mean
-from lab.study.settings import Params
-from lab.study.space import Dimension
-from lab.tasks.base import EVAL, Pool
+from lab.core.settings import Params
+from lab.core.space import Dimension
+from lab.core.task import EVAL, Pool
+from lab.stats.estimate import ALPHA, Missing
 
 RACE_AFTER = 3  # observations that every trial gets before any is dropped
 UNPAIRED = "This needs every trial scored on the same eval rows, but the splits were reshuffled."

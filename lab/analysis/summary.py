@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lab.analysis.estimate import Estimate, Missing, finite
 from lab.analysis.findings import Gap, Pick, SampleFindings
+from lab.stats.estimate import Estimate, Missing, finite
 
 GAP_TERMS = ("selection", "overlap", "drift", "bagging")
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from lab.analysis.repeats import mean
 from lab.analysis.selection import best
-from lab.study.keys import derive_rng
+from lab.core.keys import derive_rng
 
 ORDERINGS = 500
 BAND = (5, 95)  # percentiles of the orderings

@@ -8,14 +8,14 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from lab.analysis.bootstrap import interval, intervals
-from lab.analysis.estimate import ALPHA, LEVEL, Missing
 from lab.analysis.evidence import Evidence
 from lab.analysis.repeats import mean
 from lab.analysis.scoring import TrialScores
 from lab.analysis.search import NO_EVAL, NO_TEST
 from lab.analysis.selection import EvalData
-from lab.metrics import Metric
-from lab.tasks.base import DAY_HOLDOUT, ROW_HOLDOUT, TEST
+from lab.core.metric import Metric
+from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT, TEST
+from lab.stats.estimate import ALPHA, LEVEL, Missing
 
 RANKS = ("eval_rank", "test_rank")
 

@@ -1,14 +1,14 @@
 """The findings in sentences. A claim needs an interval that excludes zero; else it says it cannot tell."""
 
-from lab.analysis.correlation import all_tied
-from lab.analysis.estimate import Estimate, Missing
 from lab.analysis.findings import DrawFindings, Gap, Lever, Pick, Rule, SampleFindings
 from lab.analysis.levers import clear_leader
 from lab.analysis.summary import why_untested
 from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS
 from lab.analysis.wording import count, listing, number, with_interval
-from lab.metrics import Metric
-from lab.study.sizes import format_size
+from lab.core.metric import Metric
+from lab.core.sizes import format_size
+from lab.stats.correlation import all_tied
+from lab.stats.estimate import Estimate, Missing
 
 CANNOT_TELL = "cannot tell at this budget"
 GAP_CAUSES = {

@@ -2,7 +2,7 @@
 
 import math
 
-from lab.analysis.estimate import Estimate
+from lab.stats.estimate import Estimate
 
 MAX_DECIMALS = 10
 

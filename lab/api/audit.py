@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from lab.audits.trial_tables import FLAGS, TrialTable, read_trials
+from lab.core.metric import Metric
 from lab.data.read import ReadOptions, Source, source_name
-from lab.data.trial_tables import FLAGS, TrialTable, read_trials
 from lab.errors import InputError
 from lab.lazy import load
-from lab.metrics import Metric
 from lab.report.folder import check_folder
 from lab.report.page import Written
 
@@ -62,9 +62,9 @@ def audit(
     _check_ranks(table, metric)
     _check_names(table, minimize)
     frame, parameters = table.frame()
-    analyse = load("lab.analysis.audit:analyse_trials")
+    analyse = load("lab.audits.trials_analysis:analyse_trials")
     findings = analyse(frame, parameters, metric, f"audit-{stem}", warnings=_warnings(table, metric))
-    return load("lab.report.audit:write_audit")(table, findings, [*map(source_name, sources)], folder)
+    return load("lab.audits.trials_report:write_audit")(table, findings, [*map(source_name, sources)], folder)
 
 
 def _stem(path: Path) -> str:

@@ -12,12 +12,12 @@ from lab.analysis.wording import count
 from lab.api.request import Request
 from lab.api.results import Results
 from lab.api.terminal import console, format_duration, show_report
+from lab.core.sizes import format_size
+from lab.core.task import Understanding
 from lab.engine.plan import Plan
 from lab.engine.runner import disk_need, format_bytes
+from lab.search.trials import make_trials
 from lab.shell import shell_line
-from lab.study.sizes import format_size
-from lab.study.trials import make_trials
-from lab.tasks.base import Understanding
 
 FIRST_LOOK = 100_000  # rows at which a quick budget takes minutes
 

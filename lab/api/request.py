@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
+from lab.core.overrides import is_qualified, override, qualify, spell
+from lab.core.study import Budget, Study
+from lab.core.study_files import Document, find_study, read_study, shipped
+from lab.core.tasks import task_class
 from lab.errors import InputError
 from lab.learners import learner_class
 from lab.shell import shell_line
-from lab.study.files import Document, find_study, read_study, shipped
-from lab.study.overrides import is_qualified, override, qualify, spell
-from lab.study.schema import Budget, Study
-from lab.tasks import task_class
 
 RUNS = Path("results/runs")
 

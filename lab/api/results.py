@@ -10,12 +10,12 @@ from lab.analysis.analyse import analyse
 from lab.analysis.evidence import Evidence
 from lab.analysis.findings import Findings
 from lab.api.stored import read_run
+from lab.core.sizes import format_size, parse_size
+from lab.core.task import EVAL, TEST
 from lab.errors import InputError, unknown
 from lab.report.page import Written
 from lab.report.write import write_report
 from lab.store.store import FILE_NAME, Store
-from lab.study.sizes import format_size, parse_size
-from lab.tasks.base import EVAL, TEST
 
 
 class Results:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lab.analysis.backtest.search import assess
+from lab.audits.returns import read_returns
+from lab.audits.returns_report import write_returns
 from lab.data.read import ReadOptions, Source, source_name
-from lab.data.returns import read_returns
-from lab.report.backtest.returns import write_returns
+from lab.market.backtests.search import assess
 from lab.report.page import Written
 
 

@@ -12,6 +12,8 @@ from lab.api.request import Request
 from lab.api.results import Results
 from lab.api.stored import NothingFinishedError, describe_run
 from lab.api.terminal import progress
+from lab.core.task import Understanding
+from lab.core.tasks import task_class
 from lab.engine.plan import Plan, plan_cells
 from lab.engine.queue import CellQueue
 from lab.engine.runner import check_disk, disk_need, run_cells, start_workers
@@ -20,10 +22,8 @@ from lab.errors import InputError, LabError
 from lab.learners import learner_class
 from lab.report.folder import check_folder
 from lab.report.registry import check_sections
+from lab.search.trials import make_trials
 from lab.store.store import Store, writing
-from lab.study.trials import make_trials
-from lab.tasks import task_class
-from lab.tasks.base import Understanding
 
 
 def run(

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from lab.analysis.evidence import Evidence, Run
+from lab.core.metric import Metric
+from lab.core.study import Study
+from lab.core.task import EVAL, Pool, Understanding
 from lab.engine.plan import Plan
 from lab.errors import InputError
-from lab.metrics import Metric
+from lab.search.trials import Trial
 from lab.store.records import CellRecord
 from lab.store.store import Store
-from lab.study.schema import Study
-from lab.study.trials import Trial
-from lab.tasks.base import EVAL, Pool, Understanding
 
 LIBRARIES = ("overfit-lab", "numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "numba", "jax", "arch")
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from lab.core.sizes import format_size
+from lab.core.study import Budget, Study
+from lab.core.study_files import read_study, shipped
 from lab.errors import InputError
-from lab.study.files import read_study, shipped
-from lab.study.schema import Budget, Study
-from lab.study.sizes import format_size
-from lab.study.trials import make_trials
+from lab.search.trials import make_trials
 
 TEMPLATE = "table"
 

@@ -29,7 +29,7 @@ def audit(
 ) -> None:
     """Audit a search or a backtest that was run elsewhere."""
     from lab.api.terminal import console, show_report
-    from lab.study.overrides import parse_assignment
+    from lab.core.overrides import parse_assignment
 
     columns = {"eval": eval, "test": test, "eval_se": eval_se, "test_sd": test_sd, "draw": draw}
     settings = dict(map(parse_assignment, set or []))

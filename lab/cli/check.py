@@ -20,7 +20,7 @@ def check(
 
     from lab.api import check as api
     from lab.api.terminal import console
-    from lab.study.overrides import parse_assignment
+    from lab.core.overrides import parse_assignment
 
     columns = {key: name for key, name in {"target": target, "time": time}.items() if name}
     checked = api.check(files, dict(map(parse_assignment, set or [])) | columns)

@@ -39,7 +39,7 @@ def run(
 ) -> None:
     """Run a study and write its report. Only the missing cells are fitted."""
     options: dict[str, Any] = dict(locals())
-    from lab.study.overrides import parse_assignment
+    from lab.core.overrides import parse_assignment
 
     options.update(set=dict(map(parse_assignment, set or [])), drop=drop or [], data=data or None)
     lab.run(**options)

@@ -10,12 +10,12 @@ from typing import Any
 import cloudpickle
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
+from lab.core.keys import digest
 from lab.engine.plan import Cell
 from lab.engine.worker import Job
 from lab.engine.workers import Workers
 from lab.errors import InputError, LabError
 from lab.store.records import CellRecord, CellResult
-from lab.study.keys import digest
 
 CONNECT_SECONDS = 4
 WORKER_SECONDS = 30  # how long a cluster may be without any worker

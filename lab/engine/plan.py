@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from lab.core.keys import derive_seed, digest
+from lab.core.learner import Learner
+from lab.core.settings import Params
+from lab.core.study import Study
+from lab.core.task import Sample, Split
 from lab.errors import InputError
-from lab.learners.base import Learner
-from lab.study.keys import derive_seed, digest
-from lab.study.schema import Study
-from lab.study.settings import Params
-from lab.study.trials import Trial
-from lab.tasks.base import Sample, Split
+from lab.search.trials import Trial
 
 MAX_CELLS = 200_000
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from lab.core.learner import Learner
+from lab.core.task import Sample
 from lab.engine.plan import Cell
 from lab.errors import LabError
-from lab.learners.base import Learner
 from lab.store.records import CellRecord, CellResult
-from lab.tasks.base import Sample
 
 
 @dataclass(frozen=True)

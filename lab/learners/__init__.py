@@ -1,15 +1,15 @@
 """Learners load by name, so a study imports only the libraries that it uses."""
 
+from lab.core.learner import Learner
 from lab.errors import unknown
 from lab.lazy import load
-from lab.learners.base import Learner
 
 LEARNERS = {
     "lightgbm": "lab.learners.gbm.learner:GbmLearner",
     "sklearn": "lab.learners.sklearn:SklearnLearner",
-    "agent": "lab.learners.agents.learner:AgentLearner",
-    "bands": "lab.learners.bands.learner:BandsLearner",
-    "transformer": "lab.learners.transformer.learner:TransformerLearner",
+    "agent": "lab.market.agents.learner:AgentLearner",
+    "bands": "lab.market.bands.learner:BandsLearner",
+    "transformer": "lab.market.forex.transformer.learner:TransformerLearner",
 }
 
 

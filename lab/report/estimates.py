@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from lab.analysis.estimate import Estimate, Missing
 from lab.analysis.findings import Findings, SampleFindings
 from lab.analysis.wording import listing
+from lab.core.sizes import format_size
 from lab.report.blocks import Paragraph, missing
-from lab.study.sizes import format_size
+from lab.stats.estimate import Estimate, Missing
 
 
 def ends(estimates: Iterable[Estimate]) -> np.ndarray:

@@ -1,8 +1,8 @@
 """How samples and trials are named in sentences."""
 
 from lab.analysis.evidence import Evidence, Run
-from lab.study.sizes import format_size
-from lab.study.trials import Trial
+from lab.core.sizes import format_size
+from lab.search.trials import Trial
 
 
 def sample_name(run: Run, sample: Evidence) -> str:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from lab.core.study import Study
+from lab.core.tasks import TASKS
 from lab.errors import unknown
-from lab.study.schema import Study
-from lab.tasks import TASKS
 
 
 class Entry(NamedTuple):
@@ -17,15 +17,15 @@ EVERY_TASK = tuple(TASKS)
 SECTIONS = {
     "selection": Entry("lab.report.sections.selection:section", EVERY_TASK),
     # Sections of one task or study go here, between the headline result and the general findings.
-    "vote": Entry("lab.report.trading.vote:section"),
-    "remedies": Entry("lab.report.agents.remedies:section"),
-    "learning": Entry("lab.report.agents.learning:section", ("market",)),
-    "bands": Entry("lab.report.bands.policies:section", ("episodes",)),
-    "equity": Entry("lab.report.trading.equity:section", ("market", "episodes", "forex")),
-    "costs": Entry("lab.report.trading.costs:section", ("market", "episodes", "forex")),
-    "backtest": Entry("lab.report.backtest.study:section", ("market", "episodes", "forex")),
-    "forex-trades": Entry("lab.report.forex.trades:section", ("forex",)),
-    "scaling": Entry("lab.report.forex.scaling:section", ("forex",)),
+    "vote": Entry("lab.market.votes.section:section"),
+    "remedies": Entry("lab.market.agents.remedies_section:section"),
+    "learning": Entry("lab.market.agents.learning_section:section", ("market",)),
+    "bands": Entry("lab.market.bands.section:section", ("episodes",)),
+    "equity": Entry("lab.market.accounts.equity_section:section", ("market", "episodes", "forex")),
+    "costs": Entry("lab.market.accounts.costs_section:section", ("market", "episodes", "forex")),
+    "backtest": Entry("lab.market.backtests.section:section", ("market", "episodes", "forex")),
+    "forex-trades": Entry("lab.market.forex.trades_section:section", ("forex",)),
+    "scaling": Entry("lab.market.forex.scaling_section:section", ("forex",)),
     "gap": Entry("lab.report.sections.gap:section", EVERY_TASK),
     "parameters": Entry("lab.report.sections.parameters:section", EVERY_TASK),
     "sweeps": Entry("lab.report.sections.sweeps:section", EVERY_TASK),

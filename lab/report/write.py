@@ -7,12 +7,12 @@ import pandas as pd
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import Findings
 from lab.analysis.wording import count
+from lab.core.sizes import format_size
 from lab.lazy import load
 from lab.report.blocks import Block, Bullets, Paragraph, Section, Table
 from lab.report.names import sample_name
 from lab.report.page import Written, write_page
 from lab.report.registry import section_paths
-from lab.study.sizes import format_size
 
 MAX_ERRORS = 10
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lab.tasks import pool_class
-from lab.tasks.base import Pool
+from lab.core.task import Pool
+from lab.core.tasks import pool_class
 
 
 def _plain(value: Any) -> Any:

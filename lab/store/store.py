@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
+from lab.core.keys import digest
+from lab.core.task import Pool
 from lab.errors import InputError
 from lab.store.codec import pack_pool, to_json, unpack_pool
 from lab.store.database import connect, explained
 from lab.store.records import CellRecord, CellResult
-from lab.study.keys import digest
-from lab.tasks.base import Pool
 
 FILE_NAME = "store.sqlite"
 

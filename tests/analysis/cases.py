@@ -4,11 +4,11 @@ import numpy as np
 
 from benchmarks.calibration_world import evidence_of
 from lab.analysis.evidence import Run
-from lab.metrics import METRICS
-from lab.study.schema import Study
-from lab.study.trials import Trial
-from lab.tasks.base import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST, Understanding
-from lab.tasks.table.pool import TablePool
+from lab.core.metric import METRICS
+from lab.core.study import Study
+from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST, Understanding
+from lab.search.trials import Trial
+from lab.tables.pool import TablePool
 
 UNITS = 40
 

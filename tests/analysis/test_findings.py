@@ -7,9 +7,9 @@ from scipy import stats
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from lab.analysis.analyse import analyse
-from lab.analysis.estimate import Missing
-from lab.study.trials import Trial
-from lab.tasks.base import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
+from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
+from lab.search.trials import Trial
+from lab.stats.estimate import Missing
 from tests.analysis.cases import evidence, noisy, pool_of, run_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

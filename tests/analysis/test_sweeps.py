@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.analysis.draws import split_variance
-from lab.analysis.estimate import Estimate
 from lab.analysis.findings import Lever
 from lab.analysis.levers import clear_leader
 from lab.analysis.sweeps import by_repeats, by_trials, replay, wins_among_fewer_trials
 from lab.analysis.wording import number, with_interval
+from lab.stats.estimate import Estimate
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 9)), min_size=1, max_size=12))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from lab.cli import main
-from lab.study.files import shipped
+from lab.core.study_files import shipped
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from lab.core.task import Split
 from lab.engine.plan import Cell
 from lab.engine.queue import CellQueue
 from lab.store.records import CellRecord
-from lab.tasks.base import Split
 
 SECONDS = [1.0, 30.0, 5.0]
 

@@ -22,9 +22,9 @@ import cloudpickle
 import numpy as np
 import pytest
 
+from lab.core.learner import Learner
 from lab.errors import InputError
 from lab.learners import LEARNERS, learner_class
-from lab.learners.base import Learner
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lab.data.table import UNSEEN, Column
-from lab.tasks.table.inputs import TableInputs
+from lab.tables.inputs import TableInputs
 
 SHAPES = {"eval": (200, 1), "test": (400, 1)}
 

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.learners import jax_setup
-from lab.market import scalars
+from lab.market import jax_setup, scalars
 from lab.market.actions import ActionScheme
 from lab.market.ledger import Rules, open_account, replay, step
 from lab.market.rewards import REWARDS, reward

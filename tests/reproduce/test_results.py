@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from lab.analysis.estimate import Estimate
-from lab.study.files import shipped
+from lab.core.study_files import shipped
+from lab.stats.estimate import Estimate
 from reproduce import __main__ as command
 from reproduce.pages import RESULTS, pages
 from reproduce.published import Published, judge, less

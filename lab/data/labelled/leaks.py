@@ -6,7 +6,7 @@ import pandas as pd
 from lab.data.labelled.remarks import Remarks, quoted
 from lab.data.table import Column, Period
 from lab.errors import InputError
-from lab.metrics.auc import auc
+from lab.stats.auc import auc
 
 STOP = {"binary": 0.99, "regression": 0.98}
 WARN = 0.90

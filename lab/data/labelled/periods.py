@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from lab.core.keys import derive_rng
 from lab.data.labelled.levels import find_levels
 from lab.data.labelled.remarks import Remarks
 from lab.data.labelled.settings import TableData
 from lab.data.read.numbers import ALWAYS_MISSING, not_a_number, try_numbers
 from lab.data.read.times import OFFSET, not_a_time, parse_times, try_times
 from lab.errors import InputError
-from lab.study.keys import derive_rng
 
 MIN_TRAIN_ROWS = 50
 MIN_TEST_ROWS = 10

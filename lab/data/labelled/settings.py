@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from lab.core.sizes import Size
 from lab.data.read.options import MAX_ROWS, ReadOptions, Text, Texts, as_list
-from lab.study.sizes import Size
 
 PERIOD_KEYS = {"test_start", "test_share", "gap"}
 FILE_KEYS = {"files", "test_file", *ReadOptions.model_fields}

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from lab.core.keys import digest
 from lab.data.prices.clock import periods_per_year, usual_step
-from lab.study.keys import digest
 
 FIELDS = ("open", "high", "low", "close")
 EXAMPLES = 3

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lab.core.keys import derive_rng
 from lab.data.prices.bars import Prices
-from lab.study.keys import derive_rng
 
 
 def random_walk(bars: int = 5_000, seed: int = 0, volatility: float = 0.01) -> Prices:

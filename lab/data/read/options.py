@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from lab.core.settings import Settings
 from lab.errors import InputError
-from lab.study.settings import Settings
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 10_000

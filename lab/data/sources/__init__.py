@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from lab.core.keys import derive_rng
 from lab.data.labelled.settings import TableData
 from lab.data.sources.files import load_files
 from lab.data.sources.flights import load_airline, load_flights
 from lab.data.sources.synthetic import load_synthetic
 from lab.data.table import Table
-from lab.study.keys import derive_rng
 
 __all__ = ["TableData", "load_table"]
 

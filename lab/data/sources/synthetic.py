@@ -9,12 +9,12 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
+from lab.core.keys import derive_rng
 from lab.data.labelled.build import describe_columns
 from lab.data.labelled.settings import TableData
 from lab.data.read.options import MAX_ROWS
 from lab.data.table import Column, Period, Table
 from lab.errors import InputError
-from lab.study.keys import derive_rng
 
 # Enough for a sample of 1M beside the holdouts, so that no sample up to that size depends on the others.
 DEFAULT_ROWS = 1_500_000

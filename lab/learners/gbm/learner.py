@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveInt
 
-from lab.learners.base import Fitted, Learner
+from lab.core.learner import Fitted, Learner
+from lab.core.settings import Params, Settings
+from lab.core.task import EVAL
 from lab.learners.gbm import params as parameters
 from lab.learners.gbm.library import lightgbm
 from lab.learners.gbm.scorer import Scorer
-from lab.study.settings import Params, Settings
-from lab.tasks.base import EVAL
-from lab.tasks.table.inputs import TableInputs
+from lab.tables.inputs import TableInputs
 
 VERSION = 1
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from lab.core.settings import Params, Settings
 from lab.errors import InputError, unknown
 from lab.learners.gbm.library import main_names
-from lab.study.settings import Params, Settings
 
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Loss = Literal["l2", "l1", "huber", "fair", "quantile", "mape", "poisson", "gamma", "tweedie"]

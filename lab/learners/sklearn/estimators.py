@@ -5,10 +5,10 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 
+from lab.core.keys import derive_seed
+from lab.core.settings import Params
 from lab.errors import InputError, unknown
 from lab.learners.sklearn.features import parts_of
-from lab.study.keys import derive_seed
-from lab.study.settings import Params
 
 SET_BY_THE_LAB = {
     "random_state": "every seed derives from the study's seed",

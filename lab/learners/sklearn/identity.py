@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from lab.study.keys import digest
+from lab.core.keys import digest
 
 # What Python itself keeps on a class.
 BOOKKEEPING = {"__dict__", "__doc__", "__firstlineno__", "__slotnames__", "__weakref__", "_abc_impl"}

@@ -17,14 +17,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
+from lab.core.learner import Fitted, Learner
+from lab.core.settings import Params, Settings
+from lab.core.task import EVAL
 from lab.errors import InputError
-from lab.learners.base import Fitted, Learner
 from lab.learners.sklearn.estimators import configure, make_repeatable, resolve
 from lab.learners.sklearn.features import preparation, select_categories_as_text, to_frame
 from lab.learners.sklearn.identity import fingerprint
-from lab.study.settings import Params, Settings
-from lab.tasks.base import EVAL
-from lab.tasks.table.inputs import TableInputs
+from lab.tables.inputs import TableInputs
 
 VERSION = 1
 PATIENCE = 10

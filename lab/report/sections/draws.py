@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from lab.analysis.estimate import Estimate, Missing, finite
 from lab.analysis.evidence import Run
 from lab.analysis.findings import DrawFindings, Findings
 from lab.analysis.wording import number
+from lab.core.sizes import format_size
 from lab.report import style
 from lab.report.blocks import Block, Format, Plot, Section, Table
 from lab.report.cells import value_text
 from lab.report.estimates import column, titled, why_null
-from lab.study.sizes import format_size
+from lab.stats.estimate import Estimate, Missing, finite
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from lab.analysis.ensembles import TOP_K
-from lab.analysis.estimate import Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
 from lab.report import style
@@ -14,6 +13,7 @@ from lab.report.blocks import Plot, Section, Table
 from lab.report.cells import value_text
 from lab.report.estimates import about, column, landmarks, scored, titled, why_null
 from lab.report.sections.scatter import mark_picks, marker_size, positions
+from lab.stats.estimate import Missing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from lab.analysis.estimate import Estimate, Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings, Gap, Pick
 from lab.analysis.wording import decimals, number
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table
 from lab.report.estimates import about, ends, sample_title, scored, spread, why_null
+from lab.stats.estimate import Estimate, Missing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

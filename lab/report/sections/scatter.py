@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lab.analysis.estimate import Estimate
 from lab.analysis.findings import Findings, Pick, SampleFindings
 from lab.analysis.wording import number
 from lab.lazy import load
 from lab.report import style
 from lab.report.blocks import Plot
 from lab.report.estimates import about, column, sample_title, trial_title
+from lab.stats.estimate import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

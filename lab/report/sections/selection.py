@@ -2,16 +2,16 @@
 
 import pandas as pd
 
-from lab.analysis.estimate import Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings, Pick, SampleFindings
 from lab.analysis.wording import count, number, with_interval
+from lab.core.study import Report
 from lab.report.blocks import Block, Bullets, Format, Paragraph, Section, Table
 from lab.report.cells import value_text
 from lab.report.estimates import sample_title, scored, spread, trial_title, why_null
 from lab.report.sections import scatter
 from lab.report.sections.parameters import varied
-from lab.study.schema import Report
+from lab.stats.estimate import Missing
 
 TOP = 10
 MAX_LISTED = 20

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from lab.analysis.estimate import Missing
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
+from lab.core.sizes import format_size
 from lab.report import style
 from lab.report.blocks import Block, Format, Plot, Section, Table
 from lab.report.cells import value_text
@@ -22,7 +22,7 @@ from lab.report.estimates import (
     why_null,
 )
 from lab.report.sections import scatter
-from lab.study.sizes import format_size
+from lab.stats.estimate import Missing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,1 +1,0 @@
-"""What learning curves say about overfitting, and what remedies do about it."""

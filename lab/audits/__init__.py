@@ -1,0 +1,1 @@
+"""Trials and returns from elsewhere."""

@@ -1,0 +1,179 @@
+"""A table of trials from a search that was run elsewhere: Optuna, scikit-learn, MLflow or a plain file."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lab.audits.trial_columns import USUAL, is_ours, number_column, parameter_columns, unfinished
+from lab.core.sizes import parse_size
+from lab.data.read import (
+    ReadOptions,
+    Source,
+    as_written,
+    find_column,
+    infer_numbers,
+    match_column,
+    name_key,
+    read_table,
+)
+from lab.data.read import source_name as name_of
+from lab.data.read.frame import check_distinct
+from lab.data.read.numbers import not_a_number, try_numbers
+from lab.errors import InputError
+
+SCORES = ("eval_mean", "eval_se", "test_mean", "test_sd")
+FLAGS = dict(zip((*SCORES, "draw"), ("--eval", "--eval-se", "--test", "--test-sd", "--draw"), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class TrialTable:
+    """The trials that finished, in file order. The frames share one index."""
+
+    names: dict[str, str]  # the user's column for each key of FLAGS that has one
+    scores: pd.DataFrame  # size, draw, trial, and SCORES; NaN where a column is not given
+    params: pd.DataFrame
+    others: pd.DataFrame  # the remaining columns
+    left_out: dict[str, int]  # rows, by cause
+    left_out_evals: np.ndarray  # of the finished trials that lack only a test score
+    notes: list[str]
+
+    def frame(self) -> tuple[pd.DataFrame, list[str]]:
+        """All columns side by side, and the names of the parameters among them."""
+        taken = {*self.scores, "eval_rank", "test_rank"}
+        params = self.params.rename(columns=lambda name: f"param_{name}" if name in taken else name)
+        taken |= {*params}
+        if "name" in self.others and not all(isinstance(name, str) for name in self.others["name"]):
+            taken.add("name")  # a column of this name names the trials in the report
+        others = self.others.rename(columns=lambda name: f"source_{name}" if name in taken else name)
+        scores = self.scores.drop(columns=[role for role in SCORES if role not in self.names])
+        return pd.concat([scores, params, others], axis=1), list(params)
+
+
+def read_trials(
+    sources: Sequence[Source], names: dict[str, str | None], options: ReadOptions | None = None
+) -> TrialTable:
+    """One table from all `sources`. `names` has the user's column, or None, for each key of FLAGS."""
+    check_distinct(sources)
+    readings = [read_table(source, options) for source in sources]
+    frames, files = [found.frame for found in readings], [found.source for found in readings]
+    notes = [note for found in readings for note in found.notes]
+    options = as_written(options or ReadOptions(), *readings)
+    if len(frames) > 1:
+        frames = _alike(frames, sources)
+    chosen = _choose(frames, files, names, options)
+    table = pd.concat(
+        [_typed(*pair, chosen, options) for pair in zip(frames, files, strict=True)], ignore_index=True
+    )
+
+    causes = unfinished(table.drop(columns=list(chosen.values())))
+    no_eval, no_test = (~np.isfinite(table[chosen[role]]) for role in ("eval_mean", "test_mean"))
+    untested = causes.isna() & ~no_eval & no_test
+    causes = causes.mask(causes.isna() & no_eval, "no eval score").mask(untested, "no test score")
+    left_out = {str(cause): int(count) for cause, count in causes.value_counts().items()}
+    kept = causes.isna()
+    if not kept.any():
+        listing = ", ".join(f"{cause}: {count}" for cause, count in left_out.items())
+        raise InputError(f"No row is a finished trial with both scores ({listing}).")
+
+    scores = _samples(table, chosen, kept)
+    # A row that is left out, such as one of units, may be all that kept a column from being numbers.
+    rest = infer_numbers(
+        table[kept].drop(columns=[*chosen.values(), *["size"] * is_ours(list(table))]), options
+    )
+    numbered_by = number_column(rest, scores)
+    if numbered_by:
+        scores["trial"] = rest.pop(numbered_by).astype(int)
+    else:
+        notes.append("Trials are numbered from 0, in the order of the rows.")
+    for role in SCORES:
+        scores[role] = table[chosen[role]] if role in chosen else np.nan
+    parameters = parameter_columns(list(table), rest, scores)
+    return TrialTable(
+        names=chosen,
+        scores=scores,
+        params=rest[list(parameters)].rename(columns=parameters),
+        others=rest.drop(columns=list(parameters)),
+        left_out=left_out,
+        left_out_evals=table[chosen["eval_mean"]][untested].to_numpy(),
+        notes=notes,
+    )
+
+
+def _alike(frames: list[pd.DataFrame], sources: Sequence[Source]) -> list[pd.DataFrame]:
+    """The frames with one spelling for each column, and a column that says which file a row came from."""
+    labels = [name_of(source) for source in sources]
+    if len(set(labels)) < len(labels):
+        labels = [f"{position}: {label}" for position, label in enumerate(labels, 1)]
+    spelling: dict[str, str] = {}
+    for frame, label in zip(frames, labels, strict=True):
+        frame.columns = [
+            name if spelling.get(name_key(name)) in frame else spelling.get(name_key(name), name)
+            for name in frame
+        ]
+        spelling = {name_key(name): name for name in frame} | spelling
+        if "file" not in frame:
+            frame["file"] = label
+    return frames
+
+
+def _choose(
+    frames: list[pd.DataFrame], files: list[str], names: dict[str, str | None], options: ReadOptions | None
+) -> dict[str, str]:
+    chosen = {}
+    for role, flag in FLAGS.items():
+        name = names.get(role) or match_column(frames[0], *USUAL[role])
+        if name is not None:
+            found = [
+                find_column(frame, name, f"column of {file}")
+                for frame, file in zip(frames, files, strict=True)
+            ]
+            chosen[role] = found[0]
+        elif role.endswith("mean"):
+            numeric = list(infer_numbers(frames[0], options).select_dtypes("float"))
+            listing = f" Columns that hold scores may be: {', '.join(numeric[-20:])}." if numeric else ""
+            meaning = "the search selected by" if role == "eval_mean" else "on data that the search never saw"
+            raise InputError(f"Name the column of the scores {meaning}, with {flag} COL.{listing}")
+    if repeated := [name for name, count in Counter(chosen.values()).items() if count > 1]:
+        flags = [FLAGS[role] for role, name in chosen.items() if name == repeated[0]]
+        raise InputError(f"{' and '.join(flags)} both name the column '{repeated[0]}'; they must differ.")
+    return chosen
+
+
+def _typed(
+    frame: pd.DataFrame, file: str, chosen: dict[str, str], options: ReadOptions | None
+) -> pd.DataFrame:
+    scores = {
+        name: _scores(frame[name], file, role, options) for role, name in chosen.items() if role in SCORES
+    }
+    typed = infer_numbers(frame.drop(columns=list(scores)), options)
+    return pd.concat([typed, pd.DataFrame(scores, frame.index)], axis=1)[list(frame)]
+
+
+def _scores(column: pd.Series, file: str, role: str, options: ReadOptions | None) -> np.ndarray:
+    values, stray = try_numbers(column, options)
+    # A word such as "failed" marks a failed row. Text with a digit in it may be a score that we misread.
+    doubtful = stray.copy()
+    doubtful[stray] = [bool(re.search(r"\d", str(cell))) for cell in column[stray]]
+    if doubtful.any():
+        raise not_a_number(column, doubtful)
+    if np.isnan(values).all():
+        raise InputError(f"The column '{column.name}' of {file} holds no numbers.")
+    if not role.endswith("mean") and (values < 0).any():
+        raise InputError(f"The column '{column.name}' holds negative numbers, so it cannot be {FLAGS[role]}.")
+    return values
+
+
+def _samples(table: pd.DataFrame, chosen: dict[str, str], kept: pd.Series) -> pd.DataFrame:
+    """Each kept row's size (known only in our own trials.csv), draw and position in that sample."""
+    draw = table[chosen["draw"]] if "draw" in chosen else pd.Series(0, table.index)
+    if draw[kept].isna().any():
+        raise InputError(
+            f"The column '{chosen['draw']}' is empty in {draw[kept].isna().sum()} finished rows."
+        )
+    size = table["size"].map(parse_size, na_action="ignore") if is_ours(list(table)) else None
+    samples = pd.DataFrame({"size": size, "draw": draw.convert_dtypes()})
+    return samples.assign(trial=samples.groupby(["size", "draw"], dropna=False).cumcount())[kept]

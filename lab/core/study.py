@@ -1,0 +1,79 @@
+"""What a study file may hold. The task and the learner validate their own sections."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from lab.core.settings import Params, Settings
+from lab.core.sizes import parse_sizes
+from lab.core.space import Dimension
+
+MAX_TRIALS = 10_000
+MAX_REPEATS = 1_000
+MAX_DRAWS = 100
+
+
+class Budget(Settings):
+    trials: int | None = Field(None, ge=1, le=MAX_TRIALS)  # None: all of a grid or a list
+    repeats: int = Field(ge=1, le=MAX_REPEATS)
+
+
+class Budgets(Settings):
+    quick: Budget = Budget(trials=20, repeats=3)
+    full: Budget = Budget(trials=100, repeats=20)
+
+
+class Published(Settings):
+    """A row of figures from a source study, shown beside ours."""
+
+    label: str
+    selected_eval: float
+    selected_test: float
+    best_eval: float
+    best_test: float
+    pearson: float
+    spearman: float
+
+
+class Report(Settings):
+    simplest: list[str] = Field(default_factory=list)  # parameters whose low values mean a simple model
+    restricted: dict[str, Dimension] = Field(default_factory=dict)  # what one rule keeps of the space
+    published: list[Published] = Field(default_factory=list)
+    published_source: str = ""
+    sections: list[str] = Field(default_factory=list)  # beyond the task's own
+
+
+class Study(Settings):
+    name: str
+    title: str = ""
+    seed: int = Field(0, ge=0)
+    size: Annotated[tuple[int, ...], BeforeValidator(parse_sizes)] = ()  # empty: the task's default
+    draws: int = Field(1, ge=1, le=MAX_DRAWS)
+    search: Literal["random", "grid", "list"] = "random"
+    splits: Literal["shared", "reshuffled"] = "shared"
+    control: Literal["shuffled"] | None = None
+    data: dict[str, Any] = Field(default_factory=dict)
+    task: dict[str, Any]
+    learner: dict[str, Any]
+    params: Params = Field(default_factory=dict)
+    space: dict[str, Dimension] = Field(default_factory=dict)
+    named: dict[str, Params] = Field(default_factory=dict)
+    budget: Budgets = Budgets()
+    report: Report = Report()
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        for section in ("task", "learner"):
+            if not isinstance(getattr(self, section).get("name"), str):
+                raise ValueError(f"The [{section}] section needs a name.")
+        if both := self.params.keys() & self.space.keys():
+            raise ValueError(f"'{min(both)}' stands in both [params] and [space]; keep one.")
+        if (self.search == "list") != bool(self.named):
+            raise ValueError('Named trials ([named.NAME] sections) and search = "list" go together.')
+        if self.named and self.space:
+            raise ValueError('search = "list" runs the named trials, so [space] would do nothing; remove it.')
+        return self
+
+    def settings(self, section: Literal["task", "learner"]) -> dict[str, Any]:
+        """A section without its name."""
+        return {key: value for key, value in getattr(self, section).items() if key != "name"}

@@ -1,0 +1,139 @@
+"""The contract between a kind of problem and the engine, the store and the analysis.
+
+An output is a float32 array, rows x width. Every task gives its outputs a meaning under which their
+weighted mean is the ensemble of the models that made them, so bagging and top-k need no task code.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from lab.core.keys import digest
+from lab.core.metric import Metric
+from lab.core.settings import Settings
+from lab.core.study import Study
+
+# The parts that a cell may score. Every task has EVAL and TEST, and may add parts of its own.
+EVAL, ROW_HOLDOUT, DAY_HOLDOUT, TEST = "eval", "row_holdout", "day_holdout", "test"
+
+RESAMPLES = 1_000
+TEST_RESAMPLES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Pool(ABC):
+    """The rows of one part, with all that it takes to score an output on them.
+
+    Fields are arrays or JSON values: the store keeps them, so a report needs no data file.
+    Rows belong to units, which resamples keep whole (weeks, customers, blocks of bars). The eval
+    pools of one sample share one numbering of units, so a row has one weight in every repeat.
+    """
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """Rows and width of an output."""
+
+    @property
+    @abstractmethod
+    def units(self) -> int:
+        """The length of a vector of weights. Units that follow each other in time are numbered in order."""
+
+    @property
+    @abstractmethod
+    def unit_name(self) -> str:
+        """What is resampled, to end the phrase "intervals resample ...": "26 blocks of 7 days"."""
+
+    @property
+    def independent_units(self) -> int:
+        """Roughly how many independent pieces a resample draws; sets the degrees of freedom."""
+        return self.units
+
+    @abstractmethod
+    def weighted(self, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The score under each row of `weights` (resamples x units); NaN where it is undefined."""
+
+    @abstractmethod
+    def draw_weights(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """How often each unit is drawn, in each of `count` bootstrap resamples."""
+
+    @abstractmethod
+    def baselines(self) -> dict[str, np.ndarray]:
+        """The outputs that a model must beat, by name: chance, or cash and buy-and-hold."""
+
+    def score(self, output: np.ndarray) -> float:
+        return float(self.weighted(output, np.ones((1, self.units)))[0])
+
+    def test_resamples(self, output: np.ndarray) -> np.ndarray:
+        """The scores on TEST_RESAMPLES resamples, the same for every output, behind `test_sd`."""
+        return self.weighted(output, self.draw_weights(TEST_RESAMPLES, np.random.default_rng(0)))
+
+    def ideal(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The perfect output and each row's unit, where stacking can regress on them."""
+        return None
+
+    def describe(self) -> dict[str, np.ndarray]:
+        """Columns that tell a user which row is which, beside its outputs."""
+        return {}
+
+    def state(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for equal pools. Repeats with one eval pool differ by seed only: they are one observation."""
+        return digest(self.state())
+
+
+@dataclass(frozen=True)
+class Split:
+    repeat: int
+    seed: int  # for a task that splits at random; the same for all trials unless splits are reshuffled
+
+
+class Sample(ABC):
+    """`size` rows of the train period with their pools. It is pickled once for each worker."""
+
+    size: int
+    draw: int
+    fingerprint: str  # a digest of all that decides inputs and pools: data, sample, split, metric, costs
+    eval_to_fit: float  # eval rows over fit rows, for the corrected t
+    notes: tuple[str, ...] = ()  # facts about this sample for the report
+    warnings: tuple[str, ...] = ()  # those that belong beside the verdict
+
+    @abstractmethod
+    def inputs(self, split: Split) -> Any:
+        """What the learner sees: fit and stop rows, and the features (never the answers) of each part."""
+
+    @abstractmethod
+    def pools(self, split: Split) -> dict[str, Pool]:
+        """A pool for each part. It runs once a cell, so keep the pools that all splits share."""
+
+
+@dataclass
+class Understanding:
+    """What a task made of its data: printed before any fit, stored, and repeated in the report."""
+
+    metric: Metric
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # these reach the verdict
+    label: str = ""  # stamped on every figure and table, such as "synthetic data"
+    facts: dict[str, Any] = field(default_factory=dict)  # JSON, for the task's own report sections
+
+
+class Task(ABC):
+    Data: ClassVar[type[Settings]]  # the study's [data] section
+    Options: ClassVar[type[Settings]]  # its [task] section
+    understanding: Understanding
+    default_size: int
+
+    @abstractmethod
+    def __init__(self, study: Study) -> None:
+        """Validate the settings, read the data and apply `study.control`. Bad input raises InputError."""
+
+    @abstractmethod
+    def sample(self, size: int, draw: int) -> Sample:
+        """Raises InputError, naming the largest size there is, if `size` is beyond the data."""

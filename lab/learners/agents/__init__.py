@@ -1,1 +1,0 @@
-"""PPO, A2C, DQN and DDPG in JAX, with the market inside the compiled loop."""

@@ -1,1 +1,0 @@
-"""Policies that buy below the lower quartile of the past year's prices, and sell above the upper."""

@@ -1,1 +1,0 @@
-"""A causal Transformer that sizes trades on minute bars."""

@@ -1,0 +1,1 @@
+"""What a trading study earned, and what costs and delay take from it."""

@@ -1,0 +1,1 @@
+"""Reinforcement-learning agents, their learning curves and the remedies for overfitting."""

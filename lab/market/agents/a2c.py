@@ -1,0 +1,31 @@
+"""Advantage actor-critic (the synchronous form of Mnih et al. 2016): one gradient step for each batch."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from lab.core.settings import Params
+from lab.market.agents.network import Trained
+from lab.market.agents.params import round_steps
+from lab.market.agents.rollout import OnPolicy, collect, improve
+from lab.market.agents.world import Traders, World
+from lab.market.jax_setup import compiled
+
+State = tuple[Trained, Traders]
+
+
+class A2c(OnPolicy):
+    def train(self) -> None:
+        races = self.races(round_steps(self.params) // self.params["batch"])
+        self.trained, self.traders = _round((self.trained, self.traders), self.world, self.rates, races)
+
+
+@compiled
+def _round(state: State, world: World, rates: Params, races: jax.Array) -> State:
+    def trade_and_learn(state: State, races: jax.Array) -> tuple[State, None]:
+        trained, traders = state
+        traders, rollout = collect(trained.model, traders, world, rates, races)
+        # The plain policy gradient: each action's log probability, weighed by its advantage.
+        return (improve(trained, rollout, rates, gain=jnp.multiply), traders), None
+
+    return lax.scan(trade_and_learn, state, races)[0]

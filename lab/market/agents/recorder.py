@@ -1,0 +1,74 @@
+"""Learning curves: each checkpoint's policy, without exploration and scored as any output is."""
+
+import base64
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lab.core.task import TEST
+from lab.market.inputs import MarketInputs, Series, View
+from lab.market.ledger import Account, Replay, trade_cost
+from lab.market.rewards import REWARDS, RewardName, reward
+from lab.market.trading import BASIS_POINTS
+
+SEGMENTS = 12
+# Of a fit block longer than this and than the stop block, the train curve follows the newest bars only.
+# Replaying all of a million bars at every checkpoint would take ten times as long as the training.
+TRAIN_BARS = 2**15
+
+
+class Curves:
+    """Each point is kept as the means of consecutive segments of bars, from which intervals are made."""
+
+    def __init__(self, view: View, reward_name: RewardName, with_test: bool) -> None:
+        self.view, self.reward_name, self.with_test = view, reward_name, with_test
+        bars = max(TRAIN_BARS, len(view.stop.x))
+        train = Series(view.fit.x[-bars:], view.fit.price[-bars - 1 :])
+        self.series = {"train": train, "validation": view.stop}
+        self.steps: list[int] = []
+        self.segments: dict[str, list[list[float]]] = {"train": [], "validation": [], "reward": []}
+        self.profit: dict[str, list[float]] = {"train": [], "validation": []}
+        self.test_tables: list[np.ndarray] = []  # left unscored, since a learner never sees test prices
+
+    def record(self, steps: int, table_of: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Add a checkpoint, whose policy turns observations into a table."""
+        inputs = self.view.inputs
+        self.steps.append(steps)
+        for name, series in self.series.items():
+            replay = inputs.replay(table_of(series.x), series.price)
+            self.segments[name].append(_segment_means(replay.returns))
+            self.profit[name].append(round(float(replay.equity[-1] - inputs.rules.cash), 2))
+            if name == "train":
+                rewards = replayed_rewards(inputs, replay, series.price, self.reward_name)
+                self.segments["reward"].append(_segment_means(rewards))
+        if self.with_test:
+            self.test_tables.append(table_of(self.view.parts[TEST]).astype(np.int8))
+
+    def rate(self, name: str, checkpoint: int) -> float:
+        """In basis points a bar."""
+        return float(np.mean(self.segments[name][checkpoint]))
+
+    def as_json(self, kept: int) -> dict[str, Any]:
+        curves = {"steps": self.steps, "kept": kept, **self.segments, "profit": self.profit}
+        if self.with_test:
+            curves["test_tables"] = base64.b64encode(zlib.compress(np.stack(self.test_tables).data)).decode()
+        return curves
+
+
+def replayed_rewards(inputs: MarketInputs, replay: Replay, price: np.ndarray, name: RewardName) -> np.ndarray:
+    equity, holding = np.r_[inputs.rules.cash, replay.equity], np.r_[0, replay.holding]
+    peak = np.maximum.accumulate(equity)
+    paid = trade_cost(np, inputs.rules, replay.turnover * equity[:-1])
+    # A reward reads no other field of an account.
+    unread = dict.fromkeys(Account._fields)
+    before = Account(**unread | {"holding": holding[:-1], "equity": equity[:-1]})
+    after = Account(**unread | {"holding": holding[1:], "equity": equity[1:], "peak": peak[1:], "paid": paid})
+    return reward(np, REWARDS.index(name), before, after, price[:-1], price[1:])
+
+
+def _segment_means(values: np.ndarray) -> list[float]:
+    """In basis points. Each sum is divided by the mean length, so the segments average to the whole."""
+    segments = np.array_split(values * BASIS_POINTS, min(SEGMENTS, len(values)))
+    return [float(f"{segment.sum() * len(segments) / len(values):.7g}") for segment in segments]

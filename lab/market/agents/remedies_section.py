@@ -1,0 +1,156 @@
+"""What each remedy does to an overfit baseline."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from lab.analysis.evidence import Run
+from lab.analysis.findings import Findings
+from lab.analysis.wording import count, listing, with_interval
+from lab.market.accounts.performance import main_evidence
+from lab.market.agents.curves import Curves, has_curves
+from lab.market.agents.learning_section import RATE, curve_blocks
+from lab.market.agents.remedies import Effect, Outcome, Remedies, compare_remedies
+from lab.market.agents.signals import find_signals
+from lab.report import style
+from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing
+from lab.report.estimates import about, ends, spread, why_null
+from lab.report.names import trial_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TITLE = "Remedies"
+ON_GAP = {-1: "narrows the gap", 0: "", 1: "widens the gap"}
+ON_TEST = {-1: "lowers the test score", 0: "", 1: "raises the test score"}
+SCORES = {"train": style.TRAIN, "validation": style.EVAL, "test": style.TEST}
+
+
+def section(run: Run, findings: Findings) -> Section:
+    if run.study.search != "list" or not has_curves(run.samples[0]):
+        return Section(TITLE, [missing(TITLE, "they need a named list of agents, with the baseline first")])
+    evidence, pool = main_evidence(run, findings)
+    if evidence.trials[0].number != 0:
+        return Section(TITLE, [missing(TITLE, "the baseline, the first trial, has not finished")])
+    remedies = compare_remedies(evidence, pool)
+    luck = (
+        "95% intervals cover the luck of the repeats, the train bars and the test period, which is "
+        f"resampled in {pool.unit_name}.{about(findings)}"
+    )
+
+    blocks: list[Block] = []
+    if remedies.effects:
+        blocks += [_forest(remedies, luck), _effect_table(remedies, luck)]
+    blocks += why_null([("the remedies", remedies.outcomes[0].gap)])
+    if idle := [_name(remedies, effect.position) for effect in remedies.effects if effect.idle]:
+        blocks.append(
+            Paragraph(f"This algorithm ignores what these remedies change: {listing(idle)}.", "note")
+        )
+    blocks.append(_outcome_table(remedies, luck))
+    if len(remedies.sizes) > 1:
+        blocks.append(_sizes(remedies.sizes, luck))
+    curves = Curves.of(evidence, 0)
+    blocks += curve_blocks("baseline", "The baseline", curves, find_signals(curves), pool, about(findings))
+    summary = {(evidence.size, evidence.draw): {"remedies": _summary(remedies)}}
+    return Section(TITLE, blocks, verdict=_verdict(remedies), samples=summary)
+
+
+def _name(remedies: Remedies, position: int) -> str:
+    return trial_name(remedies.outcomes[position].trial)
+
+
+def _forest(remedies: Remedies, luck: str) -> Plot:
+    labels = [_name(remedies, effect.position) for effect in remedies.effects]
+
+    def draw(figure: "Figure") -> None:
+        left, right = figure.subplots(1, 2, sharey=True)
+        style.forest(left, labels, *ends(effect.gap for effect in remedies.effects), color=style.TRAIN)
+        style.forest(right, labels, *ends(effect.test for effect in remedies.effects), color=style.TEST)
+        left.set(title="Train-test gap", xlabel="Change (bp a bar); left is narrower")
+        right.set(title="Test score", xlabel="Change (bp a bar); right is better")
+
+    caption = f"Each remedy less the baseline, paired by repeat, in the net return of single agents. {luck}"
+    return Plot("remedies", caption, draw, style.forest_height(len(labels)) + 0.3)
+
+
+def _effect_table(remedies: Remedies, luck: str) -> Table:
+    frame = pd.DataFrame(
+        {"Remedy": _name(remedies, effect.position)}
+        | spread("Change in gap", effect.gap)
+        | spread("Change in test", effect.test)
+        | {"Finding": _finding(effect)}
+        for effect in remedies.effects
+    )
+    caption = (
+        "Effects in basis points a bar. A narrower gap alone may only mean less earned on train. An effect "
+        f"that does not hold up once {count(len(frame), 'comparison')} are allowed for is only a hint. {luck}"
+    )
+    return Table("remedies", caption, frame, {"Change in gap": RATE, "Change in test": RATE})
+
+
+def _finding(effect: Effect) -> str:
+    if effect.idle:
+        return "does not apply"
+    if found := [text for text in (ON_GAP[effect.gap_sign], ON_TEST[effect.test_sign]) if text]:
+        return listing(found)
+    return (
+        "a hint" if any(one.positive or one.negative for one in (effect.gap, effect.test)) else "cannot tell"
+    )
+
+
+def _outcome_table(remedies: Remedies, luck: str) -> Table:
+    rows = [
+        {"Trial": trial_name(outcome.trial), "Weights": outcome.weights, "Train bars": outcome.train_rows}
+        | {"Train": outcome.train.value, "Validation": outcome.validation.value}
+        | spread("Test", outcome.test)
+        | spread("Gap", outcome.gap)
+        | {"Status": outcome.status}
+        for outcome in remedies.outcomes
+    ]
+    caption = (
+        "Net returns of single agents, in basis points a bar. The gap is train less test; the status is from "
+        f"train and validation. Early stopping chooses by validation, which flatters that column. {luck}"
+    )
+    formats = dict.fromkeys(("Train", "Validation", "Test", "Gap"), RATE) | {
+        "Weights": ",d",
+        "Train bars": ",d",
+    }
+    return Table("remedy-scores", caption, pd.DataFrame(rows), formats)
+
+
+def _sizes(sizes: list[Outcome], luck: str) -> Plot:
+    def draw(figure: "Figure") -> None:
+        ax = figure.subplots()
+        weights = [outcome.weights for outcome in sizes]
+        for name, colour in SCORES.items():
+            scores = ends(getattr(outcome, name) for outcome in sizes)
+            style.band(ax, weights, *scores, color=colour, marker="o", label=name)
+        ax.axhline(0, color=style.BASELINE, linewidth=0.8)
+        ax.set(xscale="log", xlabel="Weights in the policy's network", ylabel="Net return (bp a bar)")
+        style.legend(figure)
+
+    return Plot("model-size", f"Score against model size, with all else as in the baseline. {luck}", draw)
+
+
+def _verdict(remedies: Remedies) -> list[str]:
+    gap = remedies.outcomes[0].gap
+    sentences = [f"The baseline's train-test gap in bp a bar is {with_interval(gap, signed=True)}."]
+    if gap.reason:
+        return [*sentences, f"No remedy can be tested. {gap.reason}"]
+    for phrases, measure, wanted in ((ON_GAP, "gap_sign", -1), (ON_TEST, "test_sign", 1)):
+        for sign in (wanted, -wanted):
+            found = [effect for effect in remedies.effects if getattr(effect, measure) == sign]
+            if names := listing([_name(remedies, effect.position) for effect in found]):
+                sentences.append(f"What measurably {phrases[sign]}: {names}.")
+            elif sign == wanted and remedies.effects:
+                sentences.append(f"No remedy measurably {phrases[sign]}.")
+    return sentences
+
+
+def _summary(remedies: Remedies) -> dict[str, dict[str, Any]]:
+    return {
+        _name(remedies, effect.position): effect.gap.columns("gap_effect")
+        | effect.test.columns("test_effect")
+        | {"narrows_gap": effect.gap_sign < 0, "raises_test": effect.test_sign > 0}
+        for effect in remedies.effects
+    }

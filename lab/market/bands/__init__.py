@@ -1,0 +1,1 @@
+"""Quartile-band policies, on episodes of whole shares."""

@@ -1,0 +1,1 @@
+"""A Transformer that trades the minute bars of several pairs."""

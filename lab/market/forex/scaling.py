@@ -1,0 +1,96 @@
+"""The scaling sweep: how train and validation loss move with the data's size and the model's.
+
+Each repeat gives a least-squares plane of loss over log2(fit bars) and log2(weights). The slopes'
+intervals are the corrected t over repeats, in which seeds on one window are one observation.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from lab.analysis.evidence import Evidence
+from lab.analysis.repeats import Repeats
+from lab.core.keys import digest
+from lab.core.task import EVAL
+from lab.market.forex.pool import ForexPool
+from lab.market.forex.trades import mean_growth_loss
+from lab.market.trading import BASIS_POINTS
+from lab.stats.estimate import Estimate, Missing
+
+SIZE_PARAMETERS = {"fit_rows", "width", "layers"}
+AXES = {"data": "fit_bars", "model": "weights"}
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One loss over the sweep."""
+
+    points: list[Estimate]  # for each trial
+    slopes: dict[str, Estimate]  # by axis: the change for each doubling
+
+
+@dataclass(frozen=True)
+class Scaling:
+    trials: list[int]
+    sizes: dict[str, list[int]]  # by axis, for each trial
+    passes: list[float]  # over its fit bars, that each trial made on average
+    curves: dict[tuple[str, str], Curve]  # by loss (growth, in basis points; classification) and part
+
+
+def analyse_scaling(evidence: Evidence) -> Scaling | Missing:
+    members = _sweep(evidence)
+
+    def diagnostic(name: str) -> np.ndarray:
+        return np.array([[cell[name] for cell in evidence.diagnostics[trial]] for trial in members], float)
+
+    sizes = {axis: diagnostic(name)[:, 0] for axis, name in AXES.items()}
+    if all(np.ptp(values) == 0 for values in sizes.values()):
+        return Missing("No two trials differ in fit_rows, width or layers and in nothing else.")
+    losses = {
+        ("growth", "train"): BASIS_POINTS * diagnostic("train_loss"),
+        ("growth", "validation"): BASIS_POINTS * _eval_losses(evidence, members),
+        ("classification", "train"): diagnostic("train_class_loss"),
+        ("classification", "validation"): diagnostic("stop_class_loss"),
+    }
+    repeats = Repeats.of(evidence)
+    return Scaling(
+        trials=[evidence.trials[trial].number for trial in members],
+        sizes={axis: values.astype(int).tolist() for axis, values in sizes.items()},
+        passes=(diagnostic("tokens_trained") / diagnostic("fit_bars")).mean(1).tolist(),
+        curves={
+            key: Curve([repeats.estimate(row) for row in values], slopes(sizes, values, repeats))
+            for key, values in losses.items()
+        },
+    )
+
+
+def slopes(sizes: dict[str, np.ndarray], losses: np.ndarray, repeats: Repeats) -> dict[str, Estimate]:
+    """`losses` is trials x repeats."""
+    varied = [axis for axis, values in sizes.items() if np.ptp(values) > 0]
+    design = np.column_stack([np.ones(len(losses)), *(np.log2(sizes[axis]) for axis in varied)])
+    coefficients, _, rank, _ = np.linalg.lstsq(design, losses)
+    if rank < design.shape[1]:
+        return dict.fromkeys(sizes, Estimate.null("Data and model grow together in this sweep."))
+    found = dict(zip(varied, map(repeats.estimate, coefficients[1:]), strict=True))
+    return {axis: found.get(axis, Estimate.null(f"The sweep has one size of {axis}.")) for axis in sizes}
+
+
+def _sweep(evidence: Evidence) -> list[int]:
+    """The largest group of trials that differ in nothing but size."""
+    groups = defaultdict(list)
+    for position, trial in enumerate(evidence.trials):
+        others = {name: value for name, value in trial.params.items() if name not in SIZE_PARAMETERS}
+        groups[digest(others)].append(position)
+    return max(groups.values(), key=len)
+
+
+def _eval_losses(evidence: Evidence, members: list[int]) -> np.ndarray:
+    losses = np.empty((len(members), evidence.repeats))
+    for repeat in range(evidence.repeats):
+        pool = evidence.pool(EVAL, members[0], repeat)
+        assert isinstance(pool, ForexPool)
+        results = pool.outcomes()
+        for row, trial in enumerate(members):
+            losses[row, repeat] = mean_growth_loss(pool.sizes(evidence.output(EVAL, trial, repeat)), results)
+    return losses

@@ -1,0 +1,1 @@
+"""The causal Transformer and its training."""

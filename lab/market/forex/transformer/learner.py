@@ -1,0 +1,140 @@
+"""Train the Transformer on the fit days, keep its best checkpoint on the stop days, and size trades."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import jax
+import numpy as np
+import optax
+
+from lab.core.learner import Fitted, Learner
+from lab.core.settings import Params, Settings
+from lab.errors import InputError
+from lab.market import jax_setup
+from lab.market.forex.days import FEATURES, Days
+from lab.market.forex.inputs import ForexInputs
+from lab.market.forex.transformer import training
+from lab.market.forex.transformer.batches import Encoding, in_batches, latest, schedule, spread_out, traded
+from lab.market.forex.transformer.model import Transformer, build
+from lab.market.forex.transformer.params import TransformerParams
+
+VERSION = 1
+WARM_UP = 0.05  # of the steps
+TRAIN_LOSS_SEQUENCES = 32
+
+
+class TransformerOptions(Settings):
+    device: Literal["auto", "cpu"] = "auto"
+
+
+class TransformerLearner(Learner):
+    task = "forex"
+    Options = TransformerOptions
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.options = TransformerOptions.parse(options, "learner")
+
+    @cached_property
+    def on_gpu(self) -> bool:
+        """Decided once, in the driver: half precision gives other numbers, so it is part of the cell key."""
+        return self.options.device == "auto" and jax_setup.find_gpu() is not None
+
+    def identity(self) -> Any:
+        return {"version": VERSION, "gpu": self.on_gpu, "optax": optax.__version__} | jax_setup.versions()
+
+    def effective(self, params: Params) -> Params:
+        return TransformerParams.parse(params, "params").effective()
+
+    def fit(self, inputs: ForexInputs, params: Params, seed: int, threads: int) -> Fitted:
+        jax_setup.configure()
+        device = jax_setup.find_gpu() if self.on_gpu else jax.devices("cpu")[0]
+        if device is None:
+            raise InputError('The driver has a GPU and this worker has none. Set learner.device = "cpu".')
+        with jax.default_device(device):
+            return _fit(inputs, TransformerParams.parse(params), np.random.default_rng(seed), self.on_gpu)
+
+
+def _fit(inputs: ForexInputs, params: TransformerParams, rng: np.random.Generator, on_gpu: bool) -> Fitted:
+    fit = latest(inputs.fit, params.fit_rows)
+    sequences, length = traded(fit), fit.tradable.shape[-1]
+    if not len(sequences) or not inputs.stop.tradable.any():
+        raise InputError("The fit days or the stop days hold no tradable bar.")
+    encoding = Encoding.of(fit, params.classes, inputs.horizons, inputs.leverage)
+    model = jax.device_put(build(params.shape, len(FEATURES), len(inputs.horizons), rng, on_gpu))
+    steps = schedule(sequences, length, params, rng)
+    checkpoints = np.array_split(np.arange(len(steps)), min(params.checkpoints, len(steps)))
+
+    scored = params.batch if on_gpu else 1  # sequences at a time
+    state, best, best_model = training.start(model), 0, model
+    curve: list[np.ndarray] = []
+    for checkpoint, numbers in enumerate(checkpoints):
+        for number in numbers:
+            features, targets = (
+                encoding.features(fit.features, steps[number]),
+                encoding.targets(fit, steps[number]),
+            )
+            rates = _rates(params, number, len(steps), rng)
+            model, state = training.step(model, state, features, targets, rates)
+        curve.append(_losses(model, encoding, inputs.stop, traded(inputs.stop), scored))
+        if not np.isfinite(curve[-1]).all():
+            raise FloatingPointError("Training diverged; lower learning_rate.")
+        if checkpoint == 0 or not params.patience or curve[-1][0] < curve[best][0]:
+            best, best_model = checkpoint, model
+        elif checkpoint - best >= params.patience:
+            break
+
+    train = _losses(best_model, encoding, fit, spread_out(sequences, TRAIN_LOSS_SEQUENCES), scored)
+    tokens = [int(numbers[-1] + 1) * params.batch * length for numbers in checkpoints[: len(curve)]]
+    at_cap = tokens[-1] + params.batch * length > params.tokens
+    diagnostics = {
+        "token_cap": params.tokens,
+        "ended_by": "tokens" if at_cap else "early stopping" if len(curve) < len(checkpoints) else "epochs",
+        "weights": sum(weights.size for weights in jax.tree.leaves(model)),
+        "fit_bars": fit.bars,
+        "tokens_trained": tokens[-1],
+        "tokens_at_best": tokens[best],
+        "train_loss": float(train[0]),
+        "stop_loss": float(curve[best][0]),
+        "train_class_loss": float(train[1]),
+        "stop_class_loss": float(curve[best][1]),
+        "stop_curve": {"tokens": tokens, "loss": [float(losses[0]) for losses in curve]},
+    }
+    outputs = {
+        part: _sizes(best_model, encoding, features, inputs.every, scored)
+        for part, features in inputs.parts.items()
+    }
+    return Fitted(outputs, diagnostics)
+
+
+def _rates(params: TransformerParams, step: int, steps: int, rng: np.random.Generator) -> training.Rates:
+    """The learning rate warms up, then falls along a cosine."""
+    share = min((step + 1) / (WARM_UP * steps), (1 + np.cos(np.pi * step / steps)) / 2)
+    dropout = (params.dropout, int(rng.integers(2**30))) if params.dropout else None
+    return training.Rates(
+        float(params.learning_rate * share), params.weight_decay, params.class_weight, dropout
+    )
+
+
+def _losses(
+    model: Transformer, encoding: Encoding, days: Days, sequences: np.ndarray, batch: int
+) -> np.ndarray:
+    """The growth loss and the classification loss of the mean trade."""
+    total, trades = np.zeros(2), 0
+    for some, count in in_batches(sequences, batch):
+        targets = encoding.targets(days, some)
+        for padded in (targets.moves, targets.costs, targets.allowed):
+            padded[:, count:] = 0
+        outputs = training.predict(model, encoding.features(days.features, some))
+        total += np.asarray(training.summed_losses(model.shape.class_loss, *outputs, targets))
+        trades += targets.allowed.sum()
+    return total / max(trades, 1)
+
+
+def _sizes(
+    model: Transformer, encoding: Encoding, features: np.ndarray, every: int, batch: int
+) -> np.ndarray:
+    sizes = []
+    for some, count in in_batches(np.argwhere(np.ones(features.shape[:2])), batch):
+        each_minute = np.asarray(training.predict(model, encoding.features(features, some))[0])
+        sizes.append(each_minute[:, :count, every - 1 :: every].reshape(len(each_minute), -1).T)
+    return np.concatenate(sizes)

@@ -1,0 +1,157 @@
+"""Whether a vote of agents beats its best member."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from lab.analysis.evidence import Evidence, Run
+from lab.analysis.findings import Findings
+from lab.analysis.wording import with_interval
+from lab.market.accounts.blocks import account_table, equity_plot
+from lab.market.accounts.performance import Accountant, main_evidence
+from lab.market.pool import MarketPool
+from lab.market.votes.analysis import MAX_MEMBERS, RULES, VoteFindings, analyse_votes
+from lab.market.votes.rules import four_day_rule
+from lab.report import style
+from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing
+from lab.report.estimates import about, spread
+from lab.report.names import trial_name
+from lab.stats.estimate import Missing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TITLE = "Votes"
+
+
+def section(run: Run, findings: Findings) -> Section:
+    if run.study.task["name"] != "market":
+        return Section(TITLE, [missing("Votes", "Only the agents of a market study can vote")])
+    evidence, pool = main_evidence(run, findings)
+    assert isinstance(pool, MarketPool)
+    threshold, place = run.understanding.facts["vote_threshold"], (evidence.size, evidence.draw)
+    found = analyse_votes(evidence, threshold)
+    if isinstance(found, Missing):
+        return Section(TITLE, [missing("Votes", found.reason)], samples={place: {"vote": None}})
+
+    scores = _scores(found, evidence)
+    ending = f" Brackets: 95% intervals, which resample {pool.unit_name}.{about(findings)}"
+    caption = (
+        f"Members and votes, by {findings.metric.label}. Gains are over the member with the best eval score. "
+        "Bagged: each member is the average of its repeats. Single: each repeat's own agents vote."
+    )
+    method = (
+        f"Trials with the same reward vote together (the first {MAX_MEMBERS} at most). Each answers for the "
+        "vote's own holding, and the vote pays its own costs. A tie keeps the holding; the thresholded vote "
+        f"trades when one side leads by more than {threshold}. Weights follow each member's gain over cash."
+    )
+    panel = found.panels[found.reward]
+    vote = panel.votes[found.rule]
+    summary = {
+        "reward": found.reward,
+        "rule": found.rule,
+        "best_member": evidence.trials[panel.best].number,
+        "test": vote.test.value,
+        "gain": vote.gain.value,
+        "gain_low": vote.gain.low,
+        "gain_high": vote.gain.high,
+        "single_gain": vote.single_gain.value,
+        "beats_best_member": vote.wins,
+    }
+    blocks: list[Block] = [
+        Paragraph(method),
+        _forest(scores[scores["Voter"].isin(RULES.values())], findings),
+        Table("votes", caption + ending, scores),
+        *_accounts(found, evidence, pool, about(findings)),
+        _agreement(found, evidence, about(findings)),
+    ]
+    return Section(TITLE, blocks, _verdict(found, evidence, findings), samples={place: {"vote": summary}})
+
+
+def _verdict(found: VoteFindings, evidence: Evidence, findings: Findings) -> list[str]:
+    panel = found.panels[found.reward]
+    vote, best = panel.votes[found.rule], trial_name(evidence.trials[panel.best])
+    answer = "beats" if vote.wins else "loses to" if vote.loses else "is not shown to beat"
+    votes = [vote for each in found.panels.values() for vote in each.votes.values()]
+    return [
+        f"The vote with the best eval score ({RULES[found.rule].lower()}, {found.reward} reward) {answer} "
+        f"its best member on eval, {best}. On test it gains {with_interval(vote.gain, signed=True)} in "
+        f"{findings.metric.label} with bagged members, and {with_interval(vote.single_gain, signed=True)} "
+        f"with single ones. Votes that beat their best member both ways: {sum(vote.wins for vote in votes)} "
+        f"of {len(votes)}; that lose both ways: {sum(vote.loses for vote in votes)}."
+    ]
+
+
+def _scores(found: VoteFindings, evidence: Evidence) -> pd.DataFrame:
+    rows = []
+    for reward, panel in found.panels.items():
+        members = [
+            (trial_name(evidence.trials[at]) + " (best on eval)" * (at == panel.best), member)
+            for at, member in panel.members.items()
+        ]
+        rows += [
+            {"Reward": reward, "Voter": name, "Eval": voter.eval, "Test (bagged)": voter.test.value}
+            | spread("Gain (bagged)", voter.gain)
+            | {"Test (single)": voter.single_test.value}
+            | spread("Gain (single)", voter.single_gain)
+            for name, voter in [*members, *((RULES[rule], vote) for rule, vote in panel.votes.items())]
+        ]
+    return pd.DataFrame(rows)
+
+
+def _forest(votes: pd.DataFrame, findings: Findings) -> Plot:
+    def draw(figure: "Figure") -> None:
+        ax = figure.subplots()
+        labels = list(votes["Reward"] + ": " + votes["Voter"].str.lower())
+        for way, colour, offset in (("bagged", style.EVAL, -0.15), ("single", style.TEST, 0.15)):
+            gain, low, high = (votes[f"Gain ({way}){end}"] for end in ("", " low", " high"))
+            style.forest(ax, labels, gain, low, high, color=colour, offset=offset, label=way)
+        ax.set(xlabel=f"Gain on test in {findings.metric.label}")
+        style.legend(figure, 2)
+
+    caption = (
+        "Each vote against its member with the best eval score. Bars: 95% intervals of the paired difference."
+    )
+    return Plot("votes", caption + about(findings), draw, style.forest_height(len(votes)))
+
+
+def _accounts(found: VoteFindings, evidence: Evidence, pool: MarketPool, ending: str) -> list[Block]:
+    panel, accountant = found.panels[found.reward], Accountant(pool)
+    outputs = {
+        "vote": panel.votes[found.rule].output,
+        f"best member ({trial_name(evidence.trials[panel.best])})": panel.members[panel.best].output,
+        "buy after four falls": four_day_rule(pool.price, pool.scheme),
+        "buy after four rises": four_day_rule(pool.price, pool.scheme, buy_falls=False),
+    } | pool.baselines()
+    accounts = {name: accountant.performance(pool.trade(output)) for name, output in outputs.items()}
+    caption = (
+        f"The vote with the best eval score ({RULES[found.rule].lower()}, {found.reward} reward) on test, "
+        f"beside its best member and the four-day rule both ways, all at the same costs.{ending}"
+    )
+    return [
+        equity_plot("vote-equity", caption, accounts, pool),
+        account_table("vote-accounts", caption, accounts, pool),
+    ]
+
+
+def _agreement(found: VoteFindings, evidence: Evidence, ending: str) -> Table:
+    def names(members: tuple[int, ...]) -> str:
+        if len(members) > 2:
+            return f"all {len(members)}"
+        return " and ".join(trial_name(evidence.trials[at]) for at in members)
+
+    frame = pd.DataFrame(
+        {
+            "Reward": reward,
+            "Members": names(group.members),
+            "Agree": group.observed,
+            "By chance": group.by_chance,
+        }
+        for reward, panel in found.panels.items()
+        for group in panel.agreement
+    )
+    caption = (
+        "The share of test bars on which a repeat's agents make the same move from the plurality vote's "
+        "holding, and the share if each made its own mix of moves at random."
+    )
+    return Table("agreement", caption + ending, frame, dict.fromkeys(("Agree", "By chance"), ".0%"))

@@ -1,1 +1,0 @@
-"""The report's sections on trading agents: learning curves and remedies."""

@@ -1,1 +1,0 @@
-"""The section of a study of quartile-band policies."""

@@ -1,1 +1,0 @@
-"""The sections on equity, costs and votes."""

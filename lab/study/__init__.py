@@ -1,1 +1,0 @@
-"""The study file: schema, search spaces and sizes."""

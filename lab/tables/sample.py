@@ -1,0 +1,75 @@
+"""A sample of a table with its pools: what a worker needs to run any of its cells."""
+
+from dataclasses import astuple, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from lab.core.keys import digest
+from lab.core.task import EVAL, Pool, Sample, Split
+from lab.data.table import Period, Table
+from lab.tables import splits
+from lab.tables.inputs import TableInputs
+from lab.tables.pool import TablePool
+
+SplitKind = Literal["random", "stratified", "time"]
+
+
+class TableSample(Sample):
+    def __init__(
+        self,
+        table: Table,
+        rows: Period,
+        draw: int,
+        kind: SplitKind,
+        whole: TablePool,
+        shared: dict[str, tuple[np.ndarray, TablePool]],
+    ) -> None:
+        """`whole` is a pool of all the sample's `rows`; `shared` has each other part's features and pool."""
+        self.size, self.draw = len(rows.y), draw
+        self._columns, self._objective, self._kind = table.columns, table.objective, kind
+        self._x, self._y, self._whole = rows.x, rows.y, whole
+        self._time = (
+            rows.time.astype(np.int64) if rows.time is not None and rows.time.dtype.kind == "M" else rows.time
+        )
+        self._group = None if rows.group is None else np.unique(rows.group, return_inverse=True)[1]
+        self._x_pools = {part: x for part, (x, _) in shared.items()}
+        self._pools: dict[str, Pool] = {part: pool for part, (_, pool) in shared.items()}
+        self._cache: dict[str, Any] = {}
+        roles = self._roles(Split(0, 0))
+        self.eval_to_fit = float((roles == splits.EVAL).sum() / (roles == splits.FIT).sum())
+        self.fingerprint = digest(
+            [astuple(column) for column in self._columns],
+            [self._objective, kind, self._x, self._y, self._group, self._time if kind == "time" else None],
+            [whole.key, self._x_pools, {part: pool.key for part, pool in self._pools.items()}],
+        )
+
+    def _roles(self, split: Split) -> np.ndarray:
+        if self._kind == "time":
+            assert self._time is not None
+            return splits.time_roles(self._time, split.repeat, self._group)
+        rng, labels = np.random.default_rng(split.seed), self._y if self._kind == "stratified" else None
+        if self._group is None:
+            return splits.random_roles(self.size, rng, labels)
+        return splits.group_roles(self._group, rng, labels)
+
+    def inputs(self, split: Split) -> TableInputs:
+        roles = self._roles(split)
+        fit, stop = roles == splits.FIT, roles == splits.STOP
+        return TableInputs(
+            self._columns,
+            self._objective,
+            self._x[fit],
+            self._y[fit],
+            self._x[stop],
+            self._y[stop],
+            self._x[roles == splits.EVAL],
+            self._x_pools,
+            self._cache,
+        )
+
+    def pools(self, split: Split) -> dict[str, Pool]:
+        rows, whole = self._roles(split) == splits.EVAL, self._whole
+        return {
+            EVAL: replace(whole, labels=whole.labels[rows], unit=whole.unit[rows], row=whole.row[rows])
+        } | self._pools

@@ -1,1 +1,0 @@
-"""Trades on minute bars of several pairs, each day on its own."""

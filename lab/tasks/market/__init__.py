@@ -1,1 +1,0 @@
-"""One asset traded bar by bar, resampled in time."""

@@ -1,1 +1,0 @@
-"""Rows with a label: samples, splits and pools."""

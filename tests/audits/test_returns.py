@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from lab.audits.returns import read_returns
+from lab.data.read import ReadOptions
+from lab.errors import InputError
+
+
+def table(freq="B", periods=80):
+    values = np.random.default_rng(0).normal(0, 0.01, (periods, 2)).round(4)
+    return pd.DataFrame(
+        values, pd.date_range("2010-01-01", periods=periods, freq=freq, name="date"), ["a", "b"]
+    )
+
+
+def read(*sources):
+    return read_returns(sources, ReadOptions())
+
+
+@pytest.mark.parametrize(
+    ("freq", "yearly"), [("h", 8_766), ("D", 365), ("B", 261), ("W", 52), ("ME", 12), ("QE", 4)]
+)
+def test_the_period_is_read_from_the_dates(freq, yearly):
+    assert read(table(freq)).periods_per_year == pytest.approx(yearly, rel=0.02)
+
+
+SPELLINGS = {
+    "percent signs": lambda frame: [frame.map("{:.2%}".format)],
+    "percent in the header": lambda frame: [(100 * frame).add_suffix(" (%)")],
+    "newest first": lambda frame: [frame[::-1]],
+    "long": lambda frame: [frame.melt(ignore_index=False)],
+    "row numbers and remarks": lambda frame: [frame.reset_index().reset_index().assign(remark="ok")],
+    "a repeated row": lambda frame: [pd.concat([frame, frame[:1]])],
+    "a file a strategy": lambda frame: [frame[[name]].set_axis(["return"], axis=1) for name in frame],
+    "a file a year": lambda frame: [frame[40:], frame[:40]],
+    "months as numbers": lambda frame: [frame.set_axis(frame.index.strftime("%Y%m").astype(int))],
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_returns(spelling):
+    frame = table("MS")
+    returns = read(*SPELLINGS[spelling](frame))
+    assert returns.values == pytest.approx(frame.to_numpy())
+    assert list(returns.times) == list(frame.index)
+    assert returns.fractions
+
+
+def test_a_strategy_has_no_returns_outside_its_life_and_zero_in_holes():
+    frame = table()
+    frame.iloc[[0, 1, 10, -1], 1] = np.nan
+    values = read(frame).values[:, 1]
+    assert list(np.flatnonzero(np.isnan(values))) == [0, 1, 79]
+    assert values[10] == 0
+
+
+@pytest.mark.parametrize("scale", [30, 10_000])
+def test_per_cent_and_money_are_not_taken_for_fractions(scale):
+    returns = read(table() * scale)
+    assert not returns.fractions
+    assert returns.warnings
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda frame: 100 * (1 + frame).cumprod(), "'a' looks like prices"),
+        (lambda frame: 0.02 * (1 + frame).cumprod(), "'a' looks like prices"),
+        (lambda frame: (1 + frame[:14]).cumprod(), "'a' looks like prices"),
+        (lambda frame: frame.assign(b=frame["b"].cumsum()), "'b' looks like prices"),
+        (lambda frame: 0.3 + frame[:14], "'a' looks like prices"),
+        (lambda frame: frame.assign(turnover=frame["a"].abs()), "'turnover' has .* no loss"),
+        (lambda frame: frame.assign(held=1 * (frame["a"] > 0)), "'held' has .* no loss"),
+        (lambda frame: frame.assign(b=np.r_[-99.99, -99.99, frame["b"][2:]]), "data.missing=-99.99"),
+        (lambda frame: 1 + frame, "Subtract 1"),
+        (lambda frame: frame[:5], "only 5 periods"),
+        (lambda frame: frame.reset_index(drop=True), "no column of dates"),
+        (lambda frame: pd.concat([frame, 2 * frame[:1]]), "row 80.*earlier row"),
+        (lambda frame: frame.assign(a=["1%"] * 79 + ["2"]), "'1%'"),
+        (lambda frame: frame.assign(a=["0.1"] * 79 + ["oops"]), "'oops'"),
+        (lambda frame: frame.assign(a=np.inf), "no return"),
+    ],
+)
+def test_what_is_not_a_table_of_returns_is_refused_by_name(change, message):
+    with pytest.raises(InputError, match=message):
+        read(change(table()))
+
+
+def test_a_constant_return_and_a_short_run_of_gains_are_kept():
+    frame = table().assign(cash=0.0001)
+    frame["b"] = frame["b"].abs()[-14:]
+    assert read(frame).names == ["a", "b", "cash"]
+
+
+def test_a_code_for_missing_values_can_be_named(tmp_path):
+    table().assign(b=np.r_[-99.99, -99.99, table()["b"][2:]]).to_csv(tmp_path / "coded.csv")
+    options = ReadOptions.parse({"missing": -99.99}, "data")
+    assert np.isnan(read_returns([tmp_path / "coded.csv"], options).values).sum() == 2

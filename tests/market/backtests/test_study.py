@@ -1,0 +1,62 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from lab.analysis.evidence import Evidence
+from lab.core.task import EVAL, TEST
+from lab.market.backtests.study import backtest, eval_returns
+from lab.market.trading import CASH, Trading, TradingPool
+from lab.search.trials import Trial
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Given(TradingPool):
+    """The output is the return."""
+
+    @property
+    def shape(self):
+        return self.periods, 1
+
+    def trade(self, output, frictions=None):
+        return Trading(output[:, 0], np.zeros(self.periods))
+
+    def baselines(self):
+        return {CASH: np.zeros(self.shape)}
+
+
+def evidence(evals, tests):
+    """Outputs are trials x 3 repeats x 100 periods. Repeats 0 and 2 share the newer window."""
+    days = np.arange(300).astype("datetime64[D]").reshape(3, 100)
+    older, newer, last = (Given(time=time, periods_per_year=365) for time in days)
+    outputs = {EVAL: evals, TEST: tests}
+    return Evidence(
+        size=100,
+        draw=0,
+        trials=[Trial(number, {}) for number in range(len(evals))],
+        scores={part: values.mean(axis=2) for part, values in outputs.items()},
+        seconds=np.zeros(evals.shape[:2]),
+        diagnostics=[],
+        output=lambda part, trial, repeat: outputs[part][trial, repeat][:, None],
+        pool=lambda part, trial, repeat: last if part == TEST else (newer, older, newer)[repeat],
+        paired=True,
+        eval_to_fit=0.125,
+    )
+
+
+def test_windows_follow_in_time_and_seeds_count_once():
+    evals = np.random.default_rng(0).normal(size=(1, 3, 100))
+    expected = np.r_[evals[0, 1], (evals[0, 0] + evals[0, 2]) / 2]
+    assert eval_returns(evidence(evals, evals), 0) == pytest.approx(expected)
+
+
+def test_only_the_eval_returns_are_deflated():
+    evals, tests = np.random.default_rng(0).normal(0, 0.01, (2, 8, 3, 100))
+    before, after, alone = (
+        backtest(evidence(*outputs), 0)
+        for outputs in ((evals, tests), (evals, tests + 0.004), (evals[:1], tests[:1]))
+    )
+    assert before.search.summary() == after.search.summary()
+    assert (before.against[CASH].edge, after.against[CASH].edge) == (False, True)
+    assert before.search.deflated < alone.search.deflated
+    assert before.test.above()[0] == pytest.approx(alone.test.above()[0])
