@@ -12,7 +12,7 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.special import ndtr
 
-from lab.analysis.evidence import Evidence, Run
+from lab.analysis.evidence import Evidence, Fit, Fold, Run
 from lab.core.study import Study
 from lab.core.task import EVAL, ROW_HOLDOUT, TEST, Split
 from lab.data.table import Column, Period, Table
@@ -44,29 +44,15 @@ def table_task(table, study):
         return TableTask(study)
 
 
-def evidence_of(sample, trials, outputs, pools, paired=True):
+def evidence_of(sample, trials, outputs, pools):
     """`outputs[trial][repeat][part]`, and `pools[trial][repeat][part]` to score them on."""
-    scores = {
-        part: np.array(
-            [
-                [pool[part].score(output[part]) for output, pool in zip(*cells, strict=True)]
-                for cells in zip(outputs, pools, strict=True)
-            ]
-        )
-        for part in pools[0][0]
-    }
-    return Evidence(
-        size=sample.size,
-        draw=sample.draw,
-        trials=trials,
-        scores=scores,
-        seconds=np.zeros(scores[EVAL].shape),
-        diagnostics=[[{} for _ in row] for row in outputs],
-        output=lambda part, trial, repeat: outputs[trial][repeat][part],
-        pool=lambda part, trial, repeat: pools[trial][repeat][part],
-        paired=paired,
-        eval_to_fit=sample.eval_to_fit,
-    )
+
+    def fit(output, pool):
+        scores = {part: pool[part].score(output[part]) for part in pool}
+        return Fit(scores, 0.0, {}, {part: pool[part].key for part in pool}, output.get, pool.get)
+
+    fits = [list(map(fit, *cells)) for cells in zip(outputs, pools, strict=True)]
+    return Evidence(sample.size, sample.draw, [Fold(trials, fits, sample.eval_to_fit)])
 
 
 class World:

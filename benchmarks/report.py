@@ -9,7 +9,7 @@ from pathlib import Path
 
 import lab
 from benchmarks.commands import time_process
-from lab.learners import LEARNERS
+from lab.core.registry import LEARNERS
 
 CHEAP = {
     "learner.name": "cheap",
@@ -25,7 +25,7 @@ def main() -> None:
         "--budgets", nargs="+", default=["100x5", "100x20", "1000x2"], metavar="TRIALSxREPEATS"
     )
     arguments = parser.parse_args()
-    LEARNERS["cheap"] = "tests.support:CheapLearner"
+    LEARNERS.paths["cheap"] = "tests.support:CheapLearner"
     print("| size | trials x repeats | store GB | seconds | ms a cell | peak GB |")
     print("| --- | --- | --- | --- | --- | --- |")
     for budget in arguments.budgets:

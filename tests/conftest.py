@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import lab
-from lab.learners import LEARNERS
+from lab.core.registry import LEARNERS
 from tests.support import CHEAP_STUDY, CheapLearner, churn
 
 settings.register_profile(
@@ -41,7 +41,7 @@ def fits(monkeypatch):
 @pytest.fixture
 def cheap_run(tmp_path, monkeypatch):
     """`lab.run` on the churn table with the cheap learner, into one folder unless `out` says otherwise."""
-    monkeypatch.setitem(LEARNERS, "cheap", "tests.support:CheapLearner")
+    monkeypatch.setitem(LEARNERS.paths, "cheap", "tests.support:CheapLearner")
     study = tmp_path / "cheap.toml"
     study.write_text(CHEAP_STUDY)
     usual = {"data": churn(), "target": "churned", "time": "signup_date", "out": tmp_path / "out"}

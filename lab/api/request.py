@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from lab.core.overrides import is_qualified, override, qualify, spell
+from lab.core.registry import LEARNERS, TASKS
 from lab.core.study import Budget, Study
 from lab.core.study_files import Document, find_study, read_study, shipped
-from lab.core.tasks import task_class
 from lab.errors import InputError
-from lab.learners import learner_class
 from lab.shell import shell_line
 
 RUNS = Path("results/runs")
@@ -143,6 +142,6 @@ def _use_estimator(document: Document, estimator: Any) -> None:
 
 def _keys(document: Document) -> dict[str, list[str]]:
     study = Study.parse(document)
-    task, learner = task_class(study.task["name"]), learner_class(study.learner["name"])
+    task, learner = TASKS[study.task["name"]], LEARNERS[study.learner["name"]]
     models = {"data": task.Data, "task": task.Options, "learner": learner.Options}
     return {section: list(model.model_fields) for section, model in models.items()}

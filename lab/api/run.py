@@ -12,14 +12,13 @@ from lab.api.request import Request
 from lab.api.results import Results
 from lab.api.stored import NothingFinishedError, describe_run
 from lab.api.terminal import progress
+from lab.core.registry import LEARNERS, TASKS
 from lab.core.task import Understanding
-from lab.core.tasks import task_class
 from lab.engine.plan import Plan, plan_cells
 from lab.engine.queue import CellQueue
 from lab.engine.runner import check_disk, disk_need, run_cells, start_workers
 from lab.engine.workers import usable_cores
 from lab.errors import InputError, LabError
-from lab.learners import learner_class
 from lab.report.folder import check_folder
 from lab.report.registry import check_sections
 from lab.search.trials import make_trials
@@ -112,7 +111,7 @@ def prepare(request: Request) -> tuple[Plan, Understanding]:
     """Everything that can be refused is refused here, the quick checks before the data is read."""
     study = request.resolve()
     check_sections(study)
-    task_type, learner_type = task_class(study.task["name"]), learner_class(study.learner["name"])
+    task_type, learner_type = TASKS[study.task["name"]], LEARNERS[study.learner["name"]]
     if learner_type.task != study.task["name"]:
         raise InputError(f"The learner '{study.learner['name']}' needs the task '{learner_type.task}'.")
     learner = learner_type(study.settings("learner"))

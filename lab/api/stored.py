@@ -2,17 +2,18 @@
 
 import platform
 from collections import defaultdict
-from dataclasses import asdict
-from functools import lru_cache
+from dataclasses import asdict, replace
+from functools import lru_cache, partial
 from importlib import metadata
 from typing import Any
 
 import numpy as np
 
-from lab.analysis.evidence import Evidence, Run
+from lab.analysis.evidence import Evidence, Fit, Fold, Run
 from lab.core.metric import Metric
+from lab.core.registry import METRICS
 from lab.core.study import Study
-from lab.core.task import EVAL, Pool, Understanding
+from lab.core.task import Understanding
 from lab.engine.plan import Plan
 from lab.errors import InputError
 from lab.search.trials import Trial
@@ -34,7 +35,8 @@ def describe_run(plan: Plan, understanding: Understanding, budget: str, command:
         keys[cell.sample][cell.trial].append(cell.key)
     return {
         "study": plan.study.model_dump(),
-        "understanding": asdict(understanding),
+        "understanding": asdict(understanding)
+        | {"metric": {name: getattr(understanding.metric, name) for name in ("name", "label")}},
         "trials": [asdict(trial) for trial in plan.trials],
         "repeats": plan.repeats,
         "samples": [
@@ -62,10 +64,12 @@ def read_run(store: Store) -> Run:
     """The latest run, as far as it has come."""
     record = store.latest_run()
     trials = [Trial(**trial) for trial in record["trials"]]
+    named = record["understanding"]["metric"]
+    metric = replace(METRICS[named["name"]], label=named["label"])
     samples, failures = [], []
     for sample in record["samples"]:
         cells = store.cells(key for keys in sample["cells"] for key in keys)
-        if evidence := _evidence(store, sample, trials, cells):
+        if evidence := _evidence(store, sample, trials, cells, metric):
             samples.append(evidence)
         failures += [
             {
@@ -87,9 +91,7 @@ def read_run(store: Store) -> Run:
         )
     return Run(
         study=Study.parse(record["study"]),
-        understanding=Understanding(
-            **record["understanding"] | {"metric": Metric(**record["understanding"]["metric"])}
-        ),
+        understanding=Understanding(**record["understanding"] | {"metric": metric}),
         samples=samples,
         budget=record["budget"],
         planned_trials=len(trials),
@@ -109,35 +111,30 @@ def largest_whole_study(finished: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def _evidence(
-    store: Store, sample: RunRecord, trials: list[Trial], cells: dict[str, CellRecord]
+    store: Store, sample: RunRecord, trials: list[Trial], cells: dict[str, CellRecord], metric: Metric
 ) -> Evidence | None:
     finished = np.array([[key in cells and not cells[key].error for key in keys] for keys in sample["cells"]])
     kept, repeats = largest_whole_study(finished)
     if not len(kept):
         return None
     keys = [sample["cells"][trial][:repeats] for trial in kept]
-    records = [[cells[key] for key in row] for row in keys]
-    stored_pool = lru_cache(maxsize=64)(store.pool)
+    stored_pool = lru_cache(maxsize=64)(partial(store.pool, metric=metric))
 
-    def pool(part: str, trial: int, repeat: int) -> Pool:
-        return stored_pool(store.pool_key(keys[trial][repeat], part))
+    def fit(key: str) -> Fit:
+        cell = cells[key]
+        pools = {part: store.pool_key(key, part) for part in cell.scores}
+        return Fit(
+            cell.scores,
+            cell.seconds,
+            cell.diagnostics,
+            pools,
+            partial(store.output, key),
+            lambda part: stored_pool(pools[part]),
+        )
 
+    fold = Fold(
+        [trials[trial] for trial in kept], [[fit(key) for key in row] for row in keys], sample["eval_to_fit"]
+    )
     return Evidence(
-        size=sample["size"],
-        draw=sample["draw"],
-        trials=[trials[trial] for trial in kept],
-        scores={
-            part: np.array([[cell.scores[part] for cell in row] for row in records])
-            for part in records[0][0].scores
-        },
-        seconds=np.array([[cell.seconds for cell in row] for row in records]),
-        diagnostics=[[cell.diagnostics for cell in row] for row in records],
-        output=lambda part, trial, repeat: store.output(keys[trial][repeat], part),
-        pool=pool,
-        paired=all(
-            len({store.pool_key(key, EVAL) for key in column}) == 1 for column in zip(*keys, strict=True)
-        ),
-        eval_to_fit=sample["eval_to_fit"],
-        notes=tuple(sample["notes"]),
-        warnings=tuple(sample["warnings"]),
+        sample["size"], sample["draw"], [fold], None, tuple(sample["notes"]), tuple(sample["warnings"])
     )

@@ -5,9 +5,10 @@ weighted mean is the ensemble of the models that made them, so bagging and top-k
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class Pool(ABC):
     pools of one sample share one numbering of units, so a row has one weight in every repeat.
     """
 
+    metric: Metric  # what it scores by; no part of its state, so one stored pool serves every metric
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int]:
@@ -52,9 +55,10 @@ class Pool(ABC):
         """Roughly how many independent pieces a resample draws; sets the degrees of freedom."""
         return self.units
 
-    @abstractmethod
     def weighted(self, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The score under each row of `weights` (resamples x units); NaN where it is undefined."""
+        assert self.metric.function
+        return self.metric.function(self, output, weights)
 
     @abstractmethod
     def draw_weights(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -66,6 +70,13 @@ class Pool(ABC):
 
     def score(self, output: np.ndarray) -> float:
         return float(self.weighted(output, np.ones((1, self.units)))[0])
+
+    @classmethod
+    def join(cls, pools: Sequence[Self]) -> Self:
+        """The folds' pools of one part as one pool, which scores their outputs put end to end."""
+        if len(pools) > 1:
+            raise NotImplementedError(f"A {cls.__name__} cannot be pooled over folds.")
+        return pools[0]
 
     def test_resamples(self, output: np.ndarray) -> np.ndarray:
         """The scores on TEST_RESAMPLES resamples, the same for every output, behind `test_sd`."""
@@ -80,7 +91,7 @@ class Pool(ABC):
         return {}
 
     def state(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self)}
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "metric"}
 
     @cached_property
     def key(self) -> str:
@@ -127,6 +138,8 @@ class Understanding:
 class Task(ABC):
     Data: ClassVar[type[Settings]]  # the study's [data] section
     Options: ClassVar[type[Settings]]  # its [task] section
+    Pool: ClassVar[type[Pool]]
+    sections: ClassVar[tuple[str, ...]] = ()  # of the report, beyond those that every study has
     understanding: Understanding
     default_size: int
 

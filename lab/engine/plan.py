@@ -39,7 +39,7 @@ def plan_cells(
     if (count := len(samples) * len(trials) * repeats) > MAX_CELLS:
         raise InputError(f"This study has {count:,} cells; the limit is {MAX_CELLS:,}.")
     effective = [learner.effective(trial.params) for trial in trials]
-    identity = digest(study.learner["name"], learner.identity())
+    identity = digest(study.learner["name"], learner.identity(), study.task.get("metric"))
     cells = []
     for repeat in range(repeats):
         for position, sample in enumerate(samples):

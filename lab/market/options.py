@@ -8,14 +8,13 @@ from pydantic import Field, model_validator
 from lab.core.settings import Settings
 from lab.core.sizes import Size
 from lab.market.actions import ActionScheme, SchemeName
-from lab.market.trading import MetricName
 
 MIN_BLOCK = 20
 MAX_SHARES = 50
 
 
 class MarketOptions(Settings):
-    metric: MetricName = "net_return"
+    metric: str = "net_return"
     actions: SchemeName = "in_out"
     max_shares: int = Field(5, ge=1, le=MAX_SHARES)  # this and the next two shape actions = "shares"
     max_short: int = Field(0, ge=0, le=MAX_SHARES)

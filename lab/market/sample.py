@@ -3,6 +3,7 @@
 from dataclasses import astuple, dataclass
 
 from lab.core.keys import digest
+from lab.core.metric import Metric
 from lab.core.task import EVAL, TEST, Pool, Sample, Split
 from lab.data.prices.clock import periods_per_year
 from lab.market.actions import ActionScheme
@@ -22,7 +23,7 @@ class Market:
     layout: Layout
     rules: Rules
     scheme: ActionScheme
-    metric: str
+    metric: Metric
 
     def pool(self, period: Period, first: int = 0, span: int = 0) -> MarketPool:
         return MarketPool(
@@ -52,7 +53,6 @@ class MarketSample(Sample):
         self.fingerprint = digest(
             [astuple(part) for part in (market.train, market.test, layout, market.scheme)],
             market.rules,
-            market.metric,
             size,
             windows,
         )

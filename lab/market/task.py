@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 
 from lab.core.keys import derive_rng
+from lab.core.metric import find_metric
 from lab.core.study import Study
 from lab.core.task import Sample, Task, Understanding
 from lab.data.prices import PriceData, Prices, load_prices, load_test_instruments, only
@@ -15,8 +16,9 @@ from lab.market.inputs import HISTORY, MIN_FIT_ROWS
 from lab.market.ledger import Rules
 from lab.market.options import MIN_BLOCK, MarketOptions
 from lab.market.periods import Period
+from lab.market.pool import MarketPool
 from lab.market.sample import Market, MarketSample
-from lab.market.trading import METRICS, mark_control, one_history
+from lab.market.trading import mark_control, one_history
 from lab.market.windows import Layout
 
 WINDOWS = 5  # the default size leaves room for this many
@@ -26,11 +28,13 @@ MIN_TEST = 30
 class MarketTask(Task):
     Data = PriceData
     Options = MarketOptions
+    Pool = MarketPool
+    sections = ("learning", "equity", "costs", "backtest")
 
     def __init__(self, study: Study) -> None:
         options = MarketOptions.parse(study.settings("task"), "task")
         data = PriceData.parse(study.data, "data")
-        warnings = one_history(study)
+        metric, warnings = find_metric(options.metric, "returns"), one_history(study)
         prices = load_prices(data, study.seed)
         later = only(load_test_instruments(data)) if data.test_file is not None else None
         notes, flaws = vet([prices], [] if later is None else [later])
@@ -39,7 +43,7 @@ class MarketTask(Task):
         train, test = _periods(prices, later, options, study)
         layout = _layout(train.block.rows, options)
         rules = _rules(prices, train, options)
-        self._market = Market(train, test, layout, rules, options.scheme, options.metric)
+        self._market = Market(train, test, layout, rules, options.scheme, metric)
         self.default_size = min(10 * layout.block, layout.largest_size)
         # One number of windows for all sizes, so that a repeat has the same stop and eval dates in each.
         fitting = [size for size in study.size if size <= layout.largest_size]
@@ -58,7 +62,7 @@ class MarketTask(Task):
                 f"At a price of {dearest:,.2f} the opening cash cannot buy one lot; lower task.lot."
             )
         facts = {"vote_threshold": options.vote_threshold}
-        self.understanding = Understanding(METRICS[options.metric], notes, warnings, prices.label, facts)
+        self.understanding = Understanding(metric, notes, warnings, prices.label, facts)
         if study.control:
             mark_control(self.understanding)
 

@@ -3,25 +3,17 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from lab.core.metric import Metric
 from lab.core.study import Study
 from lab.core.task import Pool, Understanding
 from lab.errors import InputError
 from lab.market.ledger import Rules
 
 CASH, BUY_AND_HOLD = "cash", "buy-and-hold"
-BASIS_POINTS = 10_000
 MAX_UNITS = 5_000  # beyond this many periods, neighbours share a weight, which bounds a bootstrap's memory
-
-MetricName = Literal["net_return", "sharpe"]
-METRICS = {
-    "net_return": Metric("net_return", "net return (bp a bar)", True),
-    "sharpe": Metric("sharpe", "Sharpe ratio", True),
-}
 
 
 def one_history(study: Study) -> list[str]:
@@ -72,7 +64,6 @@ class TradingPool(Pool):
     periods_per_year: float
     commission: float = 0.0  # the study's, as a share of the value traded
     cash: float = 10_000.0  # the opening account, for showing returns as money
-    metric: str = "net_return"
     period_name: str = "bar"
     # Eval pools that slide in time lie in one stretch of `span` periods, from its period `first`.
     first: int = 0
@@ -122,17 +113,6 @@ class TradingPool(Pool):
     def draw_weights(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return stationary_weights(self.units, self.block / self._unit_length, count, rng)
 
-    def score(self, output: np.ndarray) -> float:
-        returns = self.returns(output)
-        return float(self._metric(returns.mean(), (returns**2).mean()))
-
-    def weighted(self, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.weighted_returns(self.returns(output), weights)
-
-    def weighted_returns(self, returns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """`weighted`, for returns that are at hand."""
-        return self._metric(*self.moments(returns, weights))
-
     def moments(self, returns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the mean square of the returns under each row of `weights`."""
         unit = (self.first + np.arange(self.periods)) // self._unit_length
@@ -140,17 +120,6 @@ class TradingPool(Pool):
         count, total, squares = (weights[:, unit[0] : unit[-1] + 1] @ sums).T
         count = np.where(count > 0, count, np.nan)
         return total / count, squares / count
-
-    def _metric(self, mean: np.ndarray, mean_square: np.ndarray) -> np.ndarray:
-        if self.metric == "sharpe":
-            return sharpe_ratio(mean, mean_square, self.periods_per_year)
-        return mean * BASIS_POINTS
-
-
-def sharpe_ratio(mean: np.ndarray, mean_square: np.ndarray, periods_per_year: float) -> np.ndarray:
-    """Annual, over a cash rate of 0. Returns that never vary, as in cash, score 0."""
-    variance = mean_square - mean**2
-    return mean / np.sqrt(np.where(variance > 1e-12 * mean_square, variance, np.inf) / periods_per_year)
 
 
 def stationary_weights(units: int, block: float, count: int, rng: np.random.Generator) -> np.ndarray:

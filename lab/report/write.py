@@ -8,18 +8,17 @@ from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import Findings
 from lab.analysis.wording import count
 from lab.core.sizes import format_size
-from lab.lazy import load
 from lab.report.blocks import Block, Bullets, Paragraph, Section, Table
 from lab.report.names import sample_name
 from lab.report.page import Written, write_page
-from lab.report.registry import section_paths
+from lab.report.registry import sections_of
 
 MAX_ERRORS = 10
 
 
 def write_report(run: Run, findings: Findings, out: Path | None, *, interim: bool = False) -> Written:
     """Write the report into `out`, if given. A thread may write an interim one while the run goes on."""
-    sections = [load(path)(run, findings) for path in section_paths(run.study)]
+    sections = [section(run, findings) for section in sections_of(run.study)]
     return write_page(
         out,
         title=run.study.title or run.study.name,

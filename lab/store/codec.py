@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from lab.core.metric import Metric
+from lab.core.registry import TASKS
 from lab.core.task import Pool
-from lab.core.tasks import pool_class
 
 
 def _plain(value: Any) -> Any:
@@ -32,6 +33,6 @@ def pack_pool(pool: Pool) -> tuple[str, bytes]:
     return to_json({name: value for name, value in state.items() if name not in arrays}), packed.getvalue()
 
 
-def unpack_pool(task: str, fields: str, arrays: bytes) -> Pool:
+def unpack_pool(task: str, fields: str, arrays: bytes, metric: Metric) -> Pool:
     with np.load(io.BytesIO(arrays), allow_pickle=False) as packed:
-        return pool_class(task)(**json.loads(fields), **packed)
+        return TASKS[task].Pool(**json.loads(fields) | {"metric": metric}, **packed)

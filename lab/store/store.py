@@ -12,6 +12,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from lab.core.keys import digest
+from lab.core.metric import Metric
 from lab.core.task import Pool
 from lab.errors import InputError
 from lab.store.codec import pack_pool, to_json, unpack_pool
@@ -58,8 +59,10 @@ class Store:
     def pool_key(self, cell: str, part: str) -> str:
         return self._rows("SELECT pool FROM outputs WHERE cell = ? AND part = ?", cell, part)[0][0]
 
-    def pool(self, key: str) -> Pool:
-        return unpack_pool(*self._rows("SELECT task, fields, arrays FROM pools WHERE key = ?", key)[0])
+    def pool(self, key: str, metric: Metric) -> Pool:
+        return unpack_pool(
+            *self._rows("SELECT task, fields, arrays FROM pools WHERE key = ?", key)[0], metric
+        )
 
     def add_run(self, record: dict[str, Any]) -> None:
         """Make this the run that a report describes. Earlier runs and their cells stay."""

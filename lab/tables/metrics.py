@@ -1,46 +1,48 @@
-"""A table's metrics by name: plain, and under weights for the units that the rows belong to."""
+"""The metrics of a table, each under weights on the units that the rows belong to."""
+
+import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lab.stats.auc import auc, weighted_auc
+from lab.core.metric import Metric
+from lab.stats.auc import weighted_auc
+
+if TYPE_CHECKING:
+    from lab.tables.pool import TablePool
 
 # Outputs are stored as float32, where a probability closer to 1 than this is 1.
 CLIP = float(np.finfo(np.float32).eps)
 
 
-def score(metric: str, labels: np.ndarray, predictions: np.ndarray) -> float:
-    """NaN where the score is undefined."""
-    if metric == "auc":
-        return auc(labels, predictions)
-    losses = _losses(metric, labels, predictions)
-    return float(_from_means(metric, losses.sum(keepdims=True), np.array([len(losses)]))[0])
+def _auc(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return weighted_auc(pool.labels, output[:, 0], pool.unit, weights)
 
 
-def weighted_score(
-    metric: str, labels: np.ndarray, predictions: np.ndarray, unit: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """The score under each row of `weights` (weightings x units)."""
-    if metric == "auc":
-        return weighted_auc(labels, predictions, unit, weights)
-    units = weights.shape[1]
-    sums = np.bincount(unit, _losses(metric, labels, predictions), units)
-    totals = weights @ np.column_stack([sums, np.bincount(unit, minlength=units)])
-    return _from_means(metric, totals[:, 0], totals[:, 1])
+def _log_loss(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    chance = _predictions(output)
+    return pool.mean(-np.log(np.clip(np.where(pool.labels, chance, 1 - chance), CLIP, 1 - CLIP)), weights)
 
 
-def best_constant(metric: str, labels: np.ndarray) -> float:
-    """The one prediction that scores best on `labels`."""
-    return float(np.median(labels) if metric == "mae" else np.mean(labels))
+def _squared_error(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return pool.mean((_predictions(output) - pool.labels) ** 2, weights)
 
 
-def _losses(metric: str, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    predictions = np.where(np.isfinite(predictions), predictions, np.nan).astype(np.float64, copy=False)
-    if metric == "logloss":
-        return -np.log(np.clip(np.where(labels, predictions, 1 - predictions), CLIP, 1 - CLIP))
-    errors = predictions - labels
-    return np.abs(errors) if metric == "mae" else errors**2
+def _root_squared_error(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.sqrt(_squared_error(pool, output, weights))
 
 
-def _from_means(metric: str, losses: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    means = np.divide(losses, rows, out=np.full(len(rows), np.nan), where=rows > 0)
-    return np.sqrt(means) if metric == "rmse" else means
+def _absolute_error(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return pool.mean(np.abs(_predictions(output) - pool.labels), weights)
+
+
+def _predictions(output: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(output[:, 0]), output[:, 0], np.nan).astype(np.float64, copy=False)
+
+
+AUC = Metric("auc", "AUC", True, _auc, ("binary",), (0, 1))
+LOG_LOSS = Metric("logloss", "log loss", False, _log_loss, ("binary",), (0, math.inf))
+BRIER = Metric("brier", "Brier score", False, _squared_error, ("binary",), (0, 1))
+RMSE = Metric("rmse", "RMSE", False, _root_squared_error, ("regression",), (0, math.inf))
+MAE = Metric("mae", "MAE", False, _absolute_error, ("regression",), (0, math.inf), loss="absolute_error")
+DEFAULTS = {"binary": "auc", "regression": "rmse"}

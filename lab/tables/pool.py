@@ -1,19 +1,18 @@
 """The labels of one part of a table, and the units in which its rows are resampled."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Self
 
 import numpy as np
 
 from lab.core.keys import derive_rng
-from lab.core.metric import OBJECTIVE_METRICS
 from lab.core.task import TEST_RESAMPLES, Pool
-from lab.tables.metrics import best_constant, score, weighted_score
 
 
 @dataclass(frozen=True, eq=False)
 class TablePool(Pool):
-    metric: str
     labels: np.ndarray
     unit: np.ndarray  # each row's, from 0 to unit_count - 1
     unit_count: int
@@ -22,7 +21,7 @@ class TablePool(Pool):
 
     def __post_init__(self) -> None:
         # Compact, because a study with reshuffled splits stores an eval pool for each cell.
-        label_type = np.uint8 if self.metric in OBJECTIVE_METRICS["binary"] else np.float64
+        label_type = np.uint8 if ((self.labels == 0) | (self.labels == 1)).all() else np.float64
         object.__setattr__(self, "labels", np.require(self.labels, label_type, ["C", "W"]))
         object.__setattr__(
             self, "unit", np.require(self.unit, np.min_scalar_type(self.unit_count - 1), ["C", "W"])
@@ -47,11 +46,11 @@ class TablePool(Pool):
         rows = np.bincount(self.unit).astype(np.float64)
         return round(rows.sum() ** 2 / (rows @ rows)) if len(rows) else 0
 
-    def score(self, output: np.ndarray) -> float:
-        return score(self.metric, self.labels, output[:, 0])
-
-    def weighted(self, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return weighted_score(self.metric, self.labels, output[:, 0], self.unit, weights)
+    def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The mean of a value for each row, under each row of `weights`."""
+        sums = [np.bincount(self.unit, each, self.units) for each in (values, None)]
+        total, rows = (weights @ np.column_stack(sums)).T
+        return total / np.where(rows > 0, rows, np.nan)
 
     def draw_weights(self, count: int, rng: np.random.Generator) -> np.ndarray:
         drawn = rng.integers(self.units, size=(count, self.units)) + self.units * np.arange(count)[:, None]
@@ -59,13 +58,27 @@ class TablePool(Pool):
 
     def test_resamples(self, output: np.ndarray) -> np.ndarray:
         """By row and with replacement, for the paper's `test_sd`. Intervals never use these."""
-        rows = len(self.labels)
-        return weighted_score(self.metric, self.labels, output[:, 0], np.arange(rows), _row_weights(rows))
+        return self._by_row.weighted(output, _row_weights(len(self.labels)))
+
+    @cached_property
+    def _by_row(self) -> Self:
+        return replace(self, unit=np.arange(len(self.labels)), unit_count=len(self.labels))
+
+    @classmethod
+    def join(cls, pools: Sequence[Self]) -> Self:
+        """The folds of a table share one numbering of units."""
+        if len(pools) == 1:
+            return pools[0]
+        by_row = [name for name, value in pools[0].state().items() if isinstance(value, np.ndarray)]
+        return replace(
+            pools[0], **{name: np.concatenate([getattr(p, name) for p in pools]) for name in by_row}
+        )
 
     def baselines(self) -> dict[str, np.ndarray]:
         # The pool's own best constant. Against the train period's, a model that knows nothing wins
         # whenever its level happens to err in the direction in which the labels have moved.
-        return {"chance": np.full(self.shape, best_constant(self.metric, self.labels))}
+        centre = np.median if self.metric.loss == "absolute_error" else np.mean
+        return {"chance": np.full(self.shape, float(centre(self.labels)))}
 
     def ideal(self) -> tuple[np.ndarray, np.ndarray]:
         return self.labels.astype(np.float64)[:, None], self.unit

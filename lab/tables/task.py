@@ -6,15 +6,16 @@ from dataclasses import fields, replace
 import numpy as np
 
 from lab.core.keys import derive_rng
-from lab.core.metric import METRICS, OBJECTIVE_METRICS
+from lab.core.metric import find_metric
 from lab.core.settings import Settings
 from lab.core.sizes import Size, format_size
 from lab.core.study import Study
 from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT, TEST, Task, Understanding
 from lab.data.sources import TableData, load_table
 from lab.data.table import Period
-from lab.errors import InputError, unknown
+from lab.errors import InputError
 from lab.tables.layout import Draw, Layout
+from lab.tables.metrics import AUC, DEFAULTS
 from lab.tables.pool import TablePool
 from lab.tables.sample import SplitKind, TableSample
 from lab.tables.splits import ROLES
@@ -34,24 +35,17 @@ class TableOptions(Settings):
 class TableTask(Task):
     Data = TableData
     Options = TableOptions
+    Pool = TablePool
 
     def __init__(self, study: Study) -> None:
         self._seed, self._options = study.seed, TableOptions.parse(study.settings("task"), "task")
-        metric = self._options.metric and self._options.metric.lower().replace("_", "").replace(" ", "")
-        if metric and metric not in METRICS:
-            raise unknown("metric", self._options.metric, METRICS)
         self._table = table = load_table(
             TableData.parse(study.data, "data"),
             seed=study.seed,
             rows=max(study.size, default=None),
             shuffled=study.control == "shuffled",
         )
-        suitable = OBJECTIVE_METRICS[table.objective]
-        self._metric = metric or suitable[0]
-        if self._metric not in suitable:
-            raise InputError(
-                f"The metric {metric} does not suit a {table.objective} label; use {' or '.join(suitable)}."
-            )
+        self._metric = find_metric(self._options.metric or DEFAULTS[table.objective], table.objective)
         if self._options.split == "time" and table.train.time is None:
             raise InputError('task.split = "time" needs a time column: name it with --time.')
         self._layout = Layout(table.train, study.seed)
@@ -60,9 +54,7 @@ class TableTask(Task):
         chosen = derive_rng(study.seed, "test pool").permutation(len(table.test.y))[: self._options.test_rows]
         test = _take(table.test, np.sort(chosen))
         self._test = test.x, self._pool(test, TEST, by_day=True, consecutive=True)
-        self.understanding = Understanding(
-            METRICS[self._metric], list(table.notes), list(table.warnings), table.label
-        )
+        self.understanding = Understanding(self._metric, list(table.notes), list(table.warnings), table.label)
 
     def sample(self, size: int, draw: int) -> TableSample:
         self._check_size(size)
@@ -94,7 +86,7 @@ class TableTask(Task):
         rare = int(min(rows.y.sum(), size - rows.y.sum()))
         if self._table.objective == "binary" and rare < FEW_OF_A_CLASS:
             dropped = " A repeat with none has no AUC, and is left out of the eval score." * (
-                self._metric == "auc"
+                self._metric is AUC
             )
             advice = " --set task.split=stratified shares them out." * (self._options.split == "random")
             yield (

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.calibration_world import evidence_of
 from lab.analysis.evidence import Run
-from lab.core.metric import METRICS
+from lab.core.registry import METRICS
 from lab.core.study import Study
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST, Understanding
 from lab.search.trials import Trial
@@ -22,7 +22,7 @@ class Shape:
 
 def pool_of(metric, labels, units=UNITS):
     rows = np.arange(len(labels))
-    return TablePool(metric, labels, rows % units, units, f"{units} days", rows)
+    return TablePool(METRICS[metric], labels, rows % units, units, f"{units} days", rows)
 
 
 def noisy(noises):
@@ -67,14 +67,14 @@ def evidence(
         for trial, row in enumerate(pools)
     ]
     listed = [Trial(number, {"depth": trials - number}) for number in range(trials)]
-    return evidence_of(Shape(size, draw), listed, outputs, pools, paired)
+    return evidence_of(Shape(size, draw), listed, outputs, pools)
 
 
 def run_of(*samples, report=None):
     study = Study.parse(
         {"name": "case", "task": {"name": "table"}, "learner": {"name": "case"}, "report": report or {}}
     )
-    metric = METRICS[samples[0].pool(TEST, 0, 0).metric]
+    metric = samples[0].pool(TEST, 0, 0).metric
     return Run(
         study, Understanding(metric), list(samples), "custom", len(samples[0].trials), samples[0].repeats
     )

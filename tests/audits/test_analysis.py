@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from lab.audits.trials_analysis import analyse_trials
-from lab.core.metric import METRICS
+from lab.core.registry import METRICS
 
 
 def published(folder, name):

@@ -23,8 +23,8 @@ import numpy as np
 import pytest
 
 from lab.core.learner import Learner
+from lab.core.registry import LEARNERS
 from lab.errors import InputError
-from lab.learners import LEARNERS, learner_class
 
 
 @dataclass
@@ -52,8 +52,8 @@ class LearnerContract:
 
     def test_loads_by_name(self, case):
         module = type(case.learner).__module__
-        (name,) = (name for name, path in LEARNERS.items() if module.startswith(path.partition(":")[0]))
-        assert learner_class(name) is type(case.learner)
+        (name,) = (name for name, path in LEARNERS.paths.items() if module.startswith(path.partition(":")[0]))
+        assert LEARNERS[name] is type(case.learner)
 
     def test_every_part_gets_finite_float32_of_its_shape(self, case, fitted):
         assert {part: output.shape for part, output in fitted.outputs.items()} == case.shapes

@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from lab.core.registry import METRICS
 from lab.market.pool import MarketPool
 
 
-def make_pool(price, **fields):
+def make_pool(price, metric="net_return", **fields):
     times = np.datetime64("2000-01-01") + np.arange(len(price))
     price = np.array(price, float)
-    return MarketPool(price=price, decided=times[:-1], time=times[1:], periods_per_year=365, **fields)
+    return MarketPool(
+        METRICS[metric], price=price, decided=times[:-1], time=times[1:], periods_per_year=365, **fields
+    )
 
 
 def table(holdings):

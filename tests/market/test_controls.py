@@ -1,7 +1,7 @@
 import pytest
 
 from lab.api.request import Request
-from lab.core.tasks import task_class
+from lab.core.registry import TASKS
 
 SMALL = {
     "synthetic": {"data.rows": 1_000},
@@ -15,6 +15,6 @@ SMALL = {
 @pytest.mark.parametrize("control", [None, "shuffled"])
 def test_a_control_and_only_a_control_is_stamped_and_reaches_the_verdict(name, control):
     study = Request(name, control=control, set=SMALL[name]).resolve()
-    understanding = task_class(study.task["name"])(study).understanding
+    understanding = TASKS[study.task["name"]](study).understanding
     assert ("shuffled" in understanding.label) == bool(control)
     assert sum(warning.startswith("Control: ") for warning in understanding.warnings) == bool(control)

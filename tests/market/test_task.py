@@ -169,7 +169,7 @@ def test_buy_and_hold_pays_once_to_enter_and_cash_earns_nothing(actions):
 def test_a_pool_survives_the_store_and_a_sample_the_trip_to_a_worker():
     sample = pickle.loads(pickle.dumps(make_task().sample(500, 0)))
     pool = sample.pools(Split(1, 0))[EVAL]
-    assert MarketPool(**pool.state()).key == pool.key
+    assert MarketPool(pool.metric, **pool.state()).key == pool.key
     assert {len(column) for column in pool.describe().values()} == {pool.shape[0]}
 
 

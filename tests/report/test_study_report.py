@@ -7,8 +7,8 @@ import pytest
 
 import lab
 from lab.analysis.analyse import analyse
+from lab.core.registry import SECTIONS
 from lab.report.blocks import Paragraph, Section
-from lab.report.registry import SECTIONS, Entry
 from lab.report.write import write_report
 from tests.report.svg import svg_texts
 from tests.support import CheapLearner
@@ -128,7 +128,7 @@ def extra_section(run, findings):
 
 
 def test_a_study_can_name_a_further_section(cheap_run, monkeypatch, fits):
-    monkeypatch.setitem(SECTIONS, "extra", Entry(f"{__name__}:extra_section"))
+    monkeypatch.setitem(SECTIONS.paths, "extra", f"{__name__}:extra_section")
     with pytest.raises(lab.InputError, match="nearest is 'extra'"):
         cheap_run(set={"report.sections": ["extre"]})
     assert not fits

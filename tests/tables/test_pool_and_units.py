@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from lab.core.registry import METRICS
 from lab.tables.pool import TablePool
 from lab.tables.units import MAX_UNITS, assign_units, days_of
 
@@ -54,7 +55,7 @@ def test_one_year_stamp_falls_back_to_rows_and_says_so():
 
 
 def pool_of(metric, labels, group=None):
-    return TablePool(metric, labels, *units(len(labels), group=group), row=np.arange(len(labels)))
+    return TablePool(METRICS[metric], labels, *units(len(labels), group=group), row=np.arange(len(labels)))
 
 
 def test_one_large_group_among_small_ones_counts_as_few_units():

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from lab.core.metric import METRICS, OBJECTIVE_METRICS
+from lab.core.registry import METRICS
 from lab.stats.auc import MAX_PAIR_UNITS
-from lab.tables.metrics import best_constant, score, weighted_score
+from lab.tables.pool import TablePool
 
 TWINS = {
     "auc": metrics.roc_auc_score,
@@ -17,15 +17,28 @@ TWINS = {
 }
 
 
+def pool_of(metric, labels, unit=None, units=1):
+    unit = np.zeros(len(labels), int) if unit is None else unit
+    return TablePool(METRICS[metric], labels, unit, units, "rows", np.arange(len(labels)))
+
+
+def score(metric, labels, predictions):
+    return pool_of(metric, labels).score(predictions[:, None])
+
+
+def weighted_score(metric, labels, predictions, unit, weights):
+    return pool_of(metric, labels, unit, weights.shape[1]).weighted(predictions[:, None], weights)
+
+
 def rows(metric, count=300):
     rng = np.random.default_rng(0)
     predictions = rng.uniform(0.01, 0.99, count).round(2).astype(np.float32)
-    if metric in OBJECTIVE_METRICS["binary"]:
+    if "binary" in METRICS[metric].suits:
         return (rng.random(count) < predictions).astype(np.uint8), predictions
     return predictions + rng.exponential(size=count), predictions
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", TWINS)
 @pytest.mark.parametrize(("units", "weightings"), [(12, 8), (12, 2), (MAX_PAIR_UNITS + 1, 8)])
 def test_scores_equal_scikit_learn_plain_and_weighted(metric, units, weightings):
     labels, predictions = rows(metric)
@@ -58,16 +71,16 @@ def test_auc_is_the_share_of_pairs_won_with_ties_as_halves(pairs):
         assert weighted_score("auc", labels, predictions, unit, np.ones((weightings, 3)))[0] == expected
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", TWINS)
 def test_the_direction_favours_the_truth_and_no_constant_beats_the_best(metric):
     labels, predictions = rows(metric)
-    sign, constant = METRICS[metric].sign, np.full(len(labels), best_constant(metric, labels))
+    sign, constant = METRICS[metric].sign, pool_of(metric, labels).baselines()["chance"][:, 0]
     assert sign * score(metric, labels, labels.astype(float)) > sign * score(metric, labels, predictions)
     for step in (-0.02, 0.02):
         assert sign * score(metric, labels, constant) >= sign * score(metric, labels, constant + step)
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", TWINS)
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_a_prediction_that_is_no_number_gives_no_score(metric, bad):
     labels, predictions = rows(metric)

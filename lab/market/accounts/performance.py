@@ -8,7 +8,8 @@ from lab.analysis.bootstrap import Bootstrap
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import Findings
 from lab.core.task import TEST
-from lab.market.trading import BASIS_POINTS, Trading, TradingPool, sharpe_ratio
+from lab.market.metrics import BASIS_POINTS, sharpe_ratio
+from lab.market.trading import Trading, TradingPool
 from lab.stats.estimate import Estimate
 
 

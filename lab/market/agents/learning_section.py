@@ -11,7 +11,8 @@ from lab.analysis.wording import listing, with_interval
 from lab.market.accounts.performance import main_evidence
 from lab.market.agents.curves import Curve, Curves, has_curves
 from lab.market.agents.signals import MULTIPLE, Signals, find_signals, status
-from lab.market.trading import BASIS_POINTS, TradingPool
+from lab.market.metrics import BASIS_POINTS
+from lab.market.trading import TradingPool
 from lab.report import style
 from lab.report.blocks import Block, Format, Plot, Section, Table, missing
 from lab.report.estimates import about, ends, spread

@@ -10,8 +10,8 @@ import numpy as np
 from lab.core.task import TEST
 from lab.market.inputs import MarketInputs, Series, View
 from lab.market.ledger import Account, Replay, trade_cost
+from lab.market.metrics import BASIS_POINTS
 from lab.market.rewards import REWARDS, RewardName, reward
-from lab.market.trading import BASIS_POINTS
 
 SEGMENTS = 12
 # Of a fit block longer than this and than the stop block, the train curve follows the newest bars only.

@@ -15,7 +15,8 @@ from lab.core.task import TEST
 from lab.market.agents.curves import Curves
 from lab.market.agents.rates import Rate
 from lab.market.agents.signals import status
-from lab.market.trading import BASIS_POINTS, TradingPool
+from lab.market.metrics import BASIS_POINTS
+from lab.market.trading import TradingPool
 from lab.search.trials import Trial
 from lab.stats.estimate import Estimate
 
@@ -60,7 +61,7 @@ class _Scores:
 
     def __init__(self, evidence: Evidence, pool: TradingPool) -> None:
         self.evidence, self.repeats = evidence, Repeats.of(evidence)
-        trials, pool = range(len(evidence.trials)), replace(pool, metric="net_return")
+        trials = range(len(evidence.trials))
         self.curves = [Curves.of(evidence, trial) for trial in trials]
         self.bootstrap = Bootstrap(pool)
         self.test, self.resampled = [], []
@@ -69,7 +70,9 @@ class _Scores:
                 [pool.returns(evidence.output(TEST, trial, at)) for at in range(evidence.repeats)]
             )
             self.test.append(returns.mean(axis=1) * BASIS_POINTS)
-            self.resampled.append(pool.weighted_returns(returns.mean(axis=0), self.bootstrap.weights))
+            self.resampled.append(
+                pool.moments(returns.mean(axis=0), self.bootstrap.weights)[0] * BASIS_POINTS
+            )
 
     def outcome(self, trial: int) -> Outcome:
         curves, cell = self.curves[trial], self.evidence.diagnostics[trial][0]

@@ -5,11 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from lab.core.metric import Metric
 from lab.market.bands.whole_shares import HELD, TRADED, affordable, by_period, profits
 from lab.market.ledger import Rules
-from lab.market.trading import AS_STUDIED, BASIS_POINTS, BUY_AND_HOLD, CASH, Frictions, Trading, TradingPool
-
-GAIN = "gain"
+from lab.market.trading import AS_STUDIED, BUY_AND_HOLD, CASH, Frictions, Trading, TradingPool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,14 +72,9 @@ class EpisodesPool(TradingPool):
     def account(self) -> str:
         return f"on the mean of all episodes' accounts of {self.cash:,.0f}"
 
-    def score(self, output: np.ndarray) -> float:
-        return float(self.weighted(output, np.ones((1, self.units)))[0])
-
-    def weighted_returns(self, returns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        if self.metric != GAIN:
-            return super().weighted_returns(returns, weights)
-        daily_profit = super().weighted_returns(returns * self.cash * self._running, weights) / BASIS_POINTS
-        return daily_profit * self.periods
+    def gain(self, returns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The mean gain of an episode, in money, under each row of `weights`."""
+        return self.moments(returns * self.cash * self._running, weights)[0] * self.periods
 
     def baselines(self) -> dict[str, np.ndarray]:
         shares = np.maximum(affordable(np, self._rules, self.cash, self.price[: self.episodes]), 0)
@@ -93,3 +87,10 @@ class EpisodesPool(TradingPool):
 
     def describe(self) -> dict[str, np.ndarray]:
         return {"time": self.dates, "close": self.price}
+
+
+def _gain(pool: EpisodesPool, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return pool.gain(pool.returns(output), weights)
+
+
+GAIN = Metric("gain", "episode gain", True, _gain, ("episodes",))

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from lab.core.keys import digest
+from lab.core.metric import Metric
 from lab.core.task import EVAL, TEST, Pool, Sample, Split
 from lab.data.prices.clock import periods_per_year, stamp
 from lab.market.bands.inputs import FIT, HISTORY, OTHER_EVAL, OTHER_TEST, TWINS, EpisodesInputs
@@ -45,7 +46,7 @@ class EpisodesSample(Sample):
         price: np.ndarray,
         times: np.ndarray,
         rules: Rules,
-        metric: str,
+        metric: Metric,
         layout: Layout,
         split: SplitName,
         size: int,

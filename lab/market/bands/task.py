@@ -1,13 +1,13 @@
 """The episodes task: one asset's daily prices, cut into fit, eval and test episodes."""
 
 from functools import partial
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from lab.core.keys import derive_rng
-from lab.core.metric import Metric
+from lab.core.metric import find_metric
 from lab.core.settings import Settings
 from lab.core.sizes import Size
 from lab.core.study import Study
@@ -17,18 +17,17 @@ from lab.data.prices.clock import describe_step
 from lab.data.quality import vet
 from lab.errors import InputError
 from lab.market.bands.inputs import FIT, HISTORY
-from lab.market.bands.pool import GAIN
+from lab.market.bands.pool import EpisodesPool
 from lab.market.bands.sample import EpisodesSample, Layout, SplitName
 from lab.market.bands.whole_shares import affordable
 from lab.market.ledger import Rules
-from lab.market.trading import METRICS, mark_control, one_history
+from lab.market.trading import mark_control, one_history
 
-EPISODE_METRICS = {GAIN: Metric(GAIN, "episode gain", True), **METRICS}
 FEW_SHARES = 10
 
 
 class EpisodesOptions(Settings):
-    metric: Literal["gain", "net_return", "sharpe"] = "gain"
+    metric: str = "gain"
     split: SplitName = "disjoint"
     days: int = Field(507, ge=10)  # of an episode
     block: Size | None = None  # the days of eval and of test; by default a fifth, and at least two episodes
@@ -46,11 +45,13 @@ class EpisodesOptions(Settings):
 class EpisodesTask(Task):
     Data = PriceData
     Options = EpisodesOptions
+    Pool = EpisodesPool
+    sections = ("bands", "equity", "costs", "backtest")
 
     def __init__(self, study: Study) -> None:
         options = EpisodesOptions.parse(study.settings("task"), "task")
         data = PriceData.parse(study.data, "data")
-        warnings = one_history(study)
+        metric, warnings = find_metric(options.metric, "episodes"), one_history(study)
         if data.test_file is not None:
             raise InputError(
                 "Episodes are cut from one history; give all of it with --data, not --test-data."
@@ -88,14 +89,10 @@ class EpisodesTask(Task):
                 "the trial, so test scores are not out of sample."
             )
         facts = {"split": options.split}
-        self.understanding = Understanding(
-            EPISODE_METRICS[options.metric], notes, warnings, prices.label, facts
-        )
+        self.understanding = Understanding(metric, notes, warnings, prices.label, facts)
         if study.control:
             mark_control(self.understanding)
-        self._sample = partial(
-            EpisodesSample, price, prices.times, rules, options.metric, layout, options.split
-        )
+        self._sample = partial(EpisodesSample, price, prices.times, rules, metric, layout, options.split)
 
     def sample(self, size: int, draw: int) -> Sample:
         smallest = self.default_size - self._blocks[FIT].stop + self._days

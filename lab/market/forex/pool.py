@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from lab.core.metric import find_metric
 from lab.market.forex.days import MINUTES, Days
 from lab.market.forex.new_york import CLOSE
 from lab.market.forex.settings import ForexOptions
@@ -36,7 +37,7 @@ class ForexPool(TradingPool):
             periods_per_year=HOURS * DAYS_PER_YEAR,
             period_name="hour",
             commission=options.commission,
-            metric=options.metric,
+            metric=find_metric(options.metric, "returns"),
             first=HOURS * first_day,
             span=HOURS * span_days,
             pairs=list(days.pairs),

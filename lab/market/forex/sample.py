@@ -34,7 +34,7 @@ class ForexSample(Sample):
         self.eval_to_fit = block / Layout.fit_rows(self.days)
         self.fingerprint = digest(
             [(days.dates, days.features, days.half_spread, days.tradable) for days in (self.train, test)],
-            options.model_dump(include={"metric", "leverage", "commission", "every"}),
+            options.model_dump(include={"leverage", "commission", "every"}),
             [block, self.days, HORIZONS, train.pairs],
         )
         self._test = ForexPool.of(test, options)

@@ -15,7 +15,7 @@ from lab.core.keys import digest
 from lab.core.task import EVAL
 from lab.market.forex.pool import ForexPool
 from lab.market.forex.trades import mean_growth_loss
-from lab.market.trading import BASIS_POINTS
+from lab.market.metrics import BASIS_POINTS
 from lab.stats.estimate import Estimate, Missing
 
 SIZE_PARAMETERS = {"fit_rows", "width", "layers"}

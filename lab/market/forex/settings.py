@@ -9,7 +9,6 @@ from lab.core.settings import Settings
 from lab.core.sizes import Size
 from lab.data.prices import PriceData
 from lab.errors import unknown
-from lab.market.trading import MetricName
 
 
 class ForexData(PriceData):
@@ -35,7 +34,7 @@ class ForexData(PriceData):
 
 
 class ForexOptions(Settings):
-    metric: MetricName = "net_return"
+    metric: str = "net_return"
     leverage: float = Field(50, gt=0, le=500)
     spread: float = Field(5e-5, ge=0, le=0.01)  # where a file has no ask; 50 times this is the source's cost
     commission: float = Field(0, ge=0, le=0.01)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lab.core.keys import derive_rng
+from lab.core.metric import find_metric
 from lab.core.sizes import parse_size
 from lab.core.study import Study
 from lab.core.task import Sample, Task, Understanding
@@ -13,9 +14,10 @@ from lab.data.quality import vet
 from lab.errors import InputError
 from lab.market.forex.days import MINUTES, VOLUME, Days
 from lab.market.forex.history import in_order_of, prepare, synthetic_market, widen
+from lab.market.forex.pool import ForexPool
 from lab.market.forex.sample import ForexSample, describe
 from lab.market.forex.settings import ForexData, ForexOptions
-from lab.market.trading import METRICS, mark_control, one_history
+from lab.market.trading import mark_control, one_history
 from lab.market.windows import Layout
 
 # These bound the defaults: every cell scores the test days and stores nine sizes a decision.
@@ -30,11 +32,13 @@ VOLUME_RATIO = 3
 class ForexTask(Task):
     Data = ForexData
     Options = ForexOptions
+    Pool = ForexPool
+    sections = ("equity", "costs", "backtest", "forex-trades", "scaling")
 
     def __init__(self, study: Study) -> None:
         options = self._options = ForexOptions.parse(study.settings("task"), "task")
         data = ForexData.parse(study.data, "data")
-        warnings = one_history(study)
+        metric, warnings = find_metric(options.metric, "returns"), one_history(study)
         series = load_instruments(data, study.seed) if data.files else synthetic_market(data, study.seed)
         later = in_order_of(tuple(prices.name for prices in series), load_test_instruments(data))
         history = prepare(series, options)
@@ -75,7 +79,6 @@ class ForexTask(Task):
         if not data.files:
             planted = f"a planted edge of {data.edge:g}" if data.edge else "no edge to find"
             notes.insert(0, f"Synthetic data: a seeded market with {planted}. Use --data for real files.")
-        metric = METRICS[options.metric]
         metric = replace(metric, label=metric.label.replace("a bar", "an hour"))
         self.understanding = Understanding(metric, notes, warnings, series[0].label)
         if study.control:

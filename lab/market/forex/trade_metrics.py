@@ -14,7 +14,7 @@ from lab.core.task import RESAMPLES
 from lab.market.forex.new_york import CLOSE
 from lab.market.forex.pool import DAYS_PER_YEAR, HOURS, ForexPool
 from lab.market.forex.trades import HORIZONS, LOSS_CAP, profits
-from lab.market.trading import BASIS_POINTS, sharpe_ratio
+from lab.market.metrics import BASIS_POINTS, sharpe_ratio
 from lab.stats.estimate import Estimate
 
 SIDES = ("long", "short")

@@ -95,9 +95,7 @@ def test_frictions_change_costs_and_fills():
     one_trip[3:8, 0], one_trip[[3, 8], 1:] = 10, [10, 1]
 
     def gain(**frictions):
-        return pool.weighted_returns(
-            pool.returns(one_trip, Frictions(**frictions)), np.ones((1, pool.units))
-        )[0]
+        return pool.gain(pool.returns(one_trip, Frictions(**frictions)), np.ones((1, pool.units)))[0]
 
     price = pool.price
     assert gain(cost_scale=3) == pytest.approx(10 * (price[8] - price[3]) - 6 * 9.99)
