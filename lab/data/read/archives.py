@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from lab.data.read.options import check_size
+from lab.data.read.temporary import temporary_folder
 from lab.errors import InputError, LabError
 
 UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -54,8 +55,8 @@ def as_plain_utf8(path: Path, encoding: str) -> Iterator[Path]:
     if encoding == "utf-8" and path.suffix.lower() not in (".zip", *UNPACKERS):
         yield path
         return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        copy = Path(folder, "table.csv")
+    with temporary_folder() as folder:
+        copy = folder / "table.csv"
         with unpacked(path) as stream, copy.open("wb") as file:
             blocks: Iterator[bytes] = iter(lambda: stream.read(2**20), b"")
             if encoding != "utf-8":
