@@ -2,15 +2,18 @@
 
 import contextlib
 import pickle
+import threading
 import time
 import uuid
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import Any
 
 import cloudpickle
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from lab.engine.plan import Cell
+from lab.engine.process import claim_jax
 from lab.engine.worker import Job
 from lab.engine.workers import Workers
 from lab.errors import InputError, LabError
@@ -19,6 +22,9 @@ from lab.study.keys import digest
 
 CONNECT_SECONDS = 4
 WORKER_SECONDS = 30  # how long a cluster may be without any worker
+SILENT_SECONDS = 30  # how long the scheduler may take to answer
+
+_UNPACKING = threading.Lock()  # a worker may have several threads
 
 
 class _Shipment(WorkerPlugin):
@@ -27,14 +33,18 @@ class _Shipment(WorkerPlugin):
     def __init__(self, job: Job) -> None:
         self.packed = cloudpickle.dumps(job)
         self.identity = digest(job.learner.identity())
+        self.uses_jax = job.learner.uses_jax
         self.job: Job | None = None
 
     def unpacked(self) -> Job:
         if self.job is None:
+            if self.uses_jax:
+                claim_jax()
             job = pickle.loads(self.packed)
             if digest(job.learner.identity()) != self.identity:
                 raise LabError(
-                    "A worker has other library versions than this machine; install the same ones."
+                    "A worker has other library versions or other code for the model than this machine. "
+                    "Install the same ones everywhere, and restart the workers."
                 )
             self.job = job
         return self.job
@@ -42,7 +52,23 @@ class _Shipment(WorkerPlugin):
 
 def _run(shipment: str, cell: Cell) -> CellResult:
     plugin: Any = get_worker().plugins[shipment]
-    return plugin.unpacked().run(cell, 1)
+    with _UNPACKING:
+        job = plugin.unpacked()
+    return job.run(cell, 1)
+
+
+def _begin(call: Callable[[], Any]) -> Future[Any]:
+    """Dask's calls wait for ever on a frozen scheduler, so each gets a thread that can be abandoned."""
+    future: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future
 
 
 class Cluster(Workers):
@@ -59,20 +85,31 @@ class Cluster(Workers):
         self._executor = self._client.get_executor(pure=False)
         self._last_seen = time.monotonic()
         try:
-            self._client.register_plugin(_Shipment(job), name=self._name)
-        except Exception as error:
+            self._ship(job)
+        except BaseException:
             self.close()
+            raise
+
+    def _ship(self, job: Job) -> None:
+        shipping = _begin(lambda: self._client.register_plugin(_Shipment(job), name=self._name))
+        while not wait([shipping], 1).done:  # large samples may take long, so long as the scheduler answers
+            self._threads()
+        if error := shipping.exception():
             raise LabError(
-                f"The workers at {address} could not take the job ({error}); each needs overfit-lab."
+                f"The workers at {self._address} could not take the job ({error}); each needs overfit-lab."
             ) from error
 
+    def _threads(self) -> int:
+        if self._client.status == "running":
+            answer = _begin(self._client.nthreads)
+            if not wait([answer], SILENT_SECONDS).done:
+                raise self._lost(f"the scheduler gave no answer for {SILENT_SECONDS} s")
+            with contextlib.suppress(OSError):
+                return sum(answer.result().values())
+        raise self._lost("the connection closed")
+
     def slots(self) -> int:
-        try:
-            threads = sum(self._client.nthreads().values()) if self._client.status == "running" else None
-        except OSError:
-            threads = None
-        if threads is None:
-            raise self._lost("the connection closed")
+        threads = self._threads()
         if threads:
             self._last_seen = time.monotonic()
         elif time.monotonic() - self._last_seen > WORKER_SECONDS:
@@ -93,9 +130,9 @@ class Cluster(Workers):
             raise self._lost(repr(error)) from error
 
     def close(self) -> None:
-        with contextlib.suppress(Exception):  # the scheduler may be gone, and its workers with it
-            self._client.unregister_worker_plugin(self._name)
-        self._client.close()
+        # Either step may fail or hang, since the scheduler may be gone or frozen.
+        for step in (lambda: self._client.unregister_worker_plugin(self._name), self._client.close):
+            wait([_begin(step)], CONNECT_SECONDS)
 
     def _lost(self, cause: str) -> LabError:
         return LabError(

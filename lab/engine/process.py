@@ -1,4 +1,4 @@
-"""The life of a local worker process. It imports little, so that it is deaf to Ctrl-C from its start."""
+"""The life of a worker process. It imports little, so that it is set up before any library loads."""
 
 import multiprocessing
 import os
@@ -7,13 +7,48 @@ import signal
 import sys
 import threading
 import time
+from functools import cache
+from multiprocessing import resource_tracker
 from typing import Any
+
+from lab.errors import LabError
+
+STOPS = {signal.SIGINT, signal.SIGTERM}
+# These say where JAX works. Any other, such as JAX_ENABLE_X64, may change numbers, and no cell key holds it.
+JAX_PLACES = ("JAX_PLATFORMS", "JAX_COMPILATION_CACHE_DIR")
 
 _state: dict[str, Any] = {}
 
 
-def start(job: bytes) -> None:
+def hold_stops() -> None:
+    """Processes that this thread starts will hear no signal to stop until they reach `start`.
+
+    loky waits for ever on a worker that dies before it has read its job.
+    """
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # its own start would lift the mask
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
+
+
+@cache
+def claim_jax() -> None:
+    """Make JAX load with its default settings in this process."""
+    if "jax" in sys.modules:
+        raise LabError(
+            "Other code has loaded JAX in a worker process, and its settings could change the scores. "
+            "Start fresh workers, each in a process of its own."
+        )
+    for name in list(os.environ):
+        if name.startswith(("JAX_", "XLA_FLAGS")) and name not in JAX_PLACES:
+            del os.environ[name]
+
+
+def start(job: bytes, uses_jax: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides when to stop
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
+    if uses_jax:
+        claim_jax()
     threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
     _state["packed"] = job
 

@@ -1,8 +1,10 @@
 """Where cells run on this machine: in the calling process, or in joblib's worker processes."""
 
+import multiprocessing
 import warnings
 from abc import ABC, abstractmethod
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
 
 import cloudpickle
 import joblib
@@ -60,22 +62,31 @@ class Processes(Workers):
 
     def __init__(self, job: Job, count: int, threads: int) -> None:
         self._count, self._threads = count, threads
-        # loky replaces a worker that has grown, which is wanted, and warns that it did.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         self._executor = ProcessPoolExecutor(
             count,
             initializer=process.start,
             # As bytes, so that workers import their libraries side by side and not while the driver waits.
-            initargs=(cloudpickle.dumps(job),),
+            initargs=(cloudpickle.dumps(job), job.learner.uses_jax),
             env=dict.fromkeys(THREAD_VARIABLES, "1"),
         )
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(warnings.catch_warnings())
+        # loky replaces a worker that has grown, which is wanted, and warns that it did.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        # A pool's worker may have no children, lest it orphan them. These end with their driver.
+        if (driver := multiprocessing.current_process()).daemon:
+            driver.daemon = False
+            self._cleanup.callback(setattr, driver, "daemon", True)
+        self._cleanup.callback(self._executor.shutdown, kill_workers=True)
+        # Submitting starts the workers. It has its own thread, where Ctrl-C cannot leave one half started.
+        self._submitter = self._cleanup.enter_context(ThreadPoolExecutor(1, initializer=process.hold_stops))
 
     def slots(self) -> int:
         return self._count
 
     def submit(self, cell: Cell) -> Future[CellResult]:
         try:
-            return self._executor.submit(process.run, cell, self._threads)
+            return self._submitter.submit(self._executor.submit, process.run, cell, self._threads).result()
         except BrokenExecutor as error:
             raise LabError(WORKER_LOST) from error
 
@@ -86,7 +97,7 @@ class Processes(Workers):
             raise LabError(WORKER_LOST) from error
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        self._cleanup.close()
 
 
 def usable_cores(jobs: int | None) -> int:
@@ -98,4 +109,6 @@ def local_workers(job: Job, cells: int, jobs: int | None) -> Workers:
     cores = usable_cores(jobs)
     count = min(cores, cells)
     threads = max(min(cores, joblib.cpu_count()) // count, 1)
-    return InProcess(job, threads) if count == 1 else Processes(job, count, threads)
+    if count == 1 and not job.learner.uses_jax:
+        return InProcess(job, threads)
+    return Processes(job, count, threads)

@@ -20,13 +20,17 @@ class Learner(ABC):
 
     task: ClassVar[str]  # whose inputs it reads
     Options: ClassVar[type[Settings]]  # the [learner] section
+    uses_jax: ClassVar[bool] = False  # if so, its cells never run in the caller's process
 
     @abstractmethod
     def __init__(self, options: dict[str, Any]) -> None: ...
 
     @abstractmethod
     def identity(self) -> Any:
-        """JSON for the cell key: a version to raise when outputs change, the options, library versions."""
+        """JSON for the cell key: a version to raise when outputs change, the options, library versions.
+
+        A cluster's worker asks again and must get the same, so look versions up here, not in `__init__`.
+        """
 
     @abstractmethod
     def effective(self, params: Params) -> Params:

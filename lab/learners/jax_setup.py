@@ -1,17 +1,25 @@
-"""JAX as every learner needs it. Call `configure()` before the first JAX computation of a process."""
+"""JAX as every learner needs it. Its settings belong to a whole process, so this is done only in workers."""
 
+import contextlib
 import ctypes
 import os
 import platform
+import subprocess
+import sys
 from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
 
 import jax
 import jaxlib
 import pooch
 
+from lab.errors import LabError
+
 CACHE_BYTES = 1 << 30
 REUSED_BYTES = 1 << 29
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+GPU_QUESTION = f"from {__name__} import find_gpu; print(find_gpu() is not None)"
 
 # In place of jax.jit. XLA keeps to 256-bit vectors by default; tanh is twice as fast on wider ones.
 compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
@@ -19,17 +27,27 @@ compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512
 
 @cache
 def configure() -> None:
+    """Call this before the first JAX computation of a process."""
     # One thread, however many jobs run: the size of the pool changes the order of sums, hence the
     # results, and a process a core is faster. The XLA flags do not shrink the pool; this variable does.
     os.environ["PJRT_NPROC"] = "1"
     jax.config.update("jax_default_device", "cpu")  # a learner that gains from a GPU asks `find_gpu`
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share the GPU
-    if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
-        jax.config.update("jax_compilation_cache_dir", str(pooch.os_cache("overfit-lab") / "jax"))
+    jax.config.update("jax_compilation_cache_dir", _cache_folder())
     # A size limit also makes JAX lock the folder, so a worker never reads a half-written entry.
     jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
     _reuse_memory()
+
+
+def _cache_folder() -> str | None:
+    """A local folder that holds only the lab's compilations, since the size limit evicts from it."""
+    given = os.environ.get("JAX_COMPILATION_CACHE_DIR")
+    local = given and "://" not in given
+    folder = Path(f"{given}/overfit-lab") if local else pooch.os_cache("overfit-lab") / "jax"
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return str(folder) if os.access(folder, os.W_OK) else None
 
 
 def _reuse_memory() -> None:
@@ -39,6 +57,20 @@ def _reuse_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_MAX, 0)  # its threshold for mapping a block cannot be raised past 32 MB
         mallopt(M_TRIM_THRESHOLD, REUSED_BYTES)
+
+
+def has_gpu() -> bool:
+    """Whether a worker here would find a GPU. A child process looks, since looking starts JAX."""
+    if not find_spec("jax_plugins"):  # where JAX's GPU packages install
+        return False
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    child = subprocess.run(
+        [sys.executable, "-c", GPU_QUESTION], env=environment, capture_output=True, text=True
+    )
+    if child.returncode:
+        cause = child.stderr.strip().rpartition("\n")[2]
+        raise LabError(f'JAX could not look for a GPU ({cause}). Set learner.device = "cpu".')
+    return child.stdout.strip().endswith("True")
 
 
 def find_gpu() -> jax.Device | None:

@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pandas as pd
 import psutil
@@ -59,9 +59,9 @@ def scores(out):
 
 
 @contextmanager
-def started(*words):
+def started(*words, mode="-m"):
     process = subprocess.Popen(
-        [sys.executable, "-m", *map(str, words)],
+        [sys.executable, mode, *map(str, words)],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -137,8 +137,22 @@ def test_a_stopped_run_keeps_its_cells_reports_and_says_how_to_resume(study, tmp
     assert list((tmp_path / "figures").glob("*.png"))
 
 
-def test_a_cluster_gives_the_local_scores_though_a_worker_dies(study, expected, tmp_path):
-    card, out = tmp_path / "scheduler.json", tmp_path / "out"
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+def test_a_run_can_be_stopped_while_its_workers_start(study, tmp_path, sent, code):
+    with started("lab", "run", study, "--jobs", 2, "--out", tmp_path) as process:
+        wait_for(lambda: workers_of(process))
+        os.killpg(process.pid, sent)
+        said = process.communicate(timeout=60)[0]  # this waits for the workers too, which share the pipe
+    assert process.returncode == code, said
+    assert sent != signal.SIGINT or "Traceback" not in said
+
+
+@contextmanager
+def cluster(folder, workers):
+    """The address, the scheduler's process and the workers' processes."""
+    from distributed import Client
+
+    card = folder / "scheduler.json"
     local = [
         "--host",
         "127.0.0.1",
@@ -148,18 +162,42 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_dies(study, expected, 
         "--scheduler-file",
         card,
     ]
-    worker = ["dask", "worker", *local, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path]
-    with started("dask", "scheduler", *local, "--port", 0), started(*worker) as doomed, started(*worker):
-        from distributed import Client
-
+    worker = ["dask", "worker", *local, "--nthreads", 1, "--no-nanny", "--local-directory", folder]
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(started("dask", "scheduler", *local, "--port", 0))
+        processes = [stack.enter_context(started(*worker)) for _ in range(workers)]
         with Client(scheduler_file=str(card), timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
+            client.wait_for_workers(workers, timeout=120)
             address = client.scheduler.address
-        with started("lab", "run", study, "--scheduler", address, "--out", out) as process:
-            wait_for(lambda: stored(out) >= 2)
-            doomed.kill()
-            assert stored(out) < CELLS
-            said = process.communicate(timeout=240)[0]
+        yield address, scheduler, processes
+
+
+def test_a_frozen_scheduler_ends_the_run_and_the_cells_stay(study, tmp_path):
+    impatient = (
+        "import lab.cli, lab.engine.cluster as c; c.SILENT_SECONDS = c.CONNECT_SECONDS = 2; lab.cli.main()"
+    )
+    with cluster(tmp_path, 1) as (address, scheduler, _):
+        command = ["run", study, "--repeats", 500, "--scheduler", address, "--out", tmp_path / "out"]
+        with started(impatient, *command, mode="-c") as process:
+            before = wait_for(lambda: stored(tmp_path / "out"))
+            scheduler.send_signal(signal.SIGSTOP)
+            said = process.communicate(timeout=120)[0]
+    assert process.returncode == 1, said
+    assert "the scheduler gave no answer for 2 s" in said
+    assert "Traceback" not in said
+    assert stored(tmp_path / "out") >= before
+
+
+def test_a_cluster_gives_the_local_scores_though_a_worker_dies(study, expected, tmp_path):
+    out = tmp_path / "out"
+    with (
+        cluster(tmp_path, 2) as (address, _, (doomed, _)),
+        started("lab", "run", study, "--scheduler", address, "--out", out) as process,
+    ):
+        wait_for(lambda: stored(out) >= 2)
+        doomed.kill()
+        assert stored(out) < CELLS
+        said = process.communicate(timeout=240)[0]
     assert process.returncode == 0, said
     pd.testing.assert_frame_equal(scores(out), expected, check_exact=True)
 

@@ -50,6 +50,10 @@ class Curves:
         """In basis points a bar."""
         return float(np.mean(self.segments[name][checkpoint]))
 
+    def train_rose(self) -> bool:
+        """Whether any checkpoint scored more on the train bars than the untrained policy."""
+        return any(self.rate("train", later) > self.rate("train", 0) for later in range(1, len(self.steps)))
+
     def as_json(self, kept: int) -> dict[str, Any]:
         curves = {"steps": self.steps, "kept": kept, **self.segments, "profit": self.profit}
         if self.with_test:

@@ -25,7 +25,7 @@ from lab.market.actions import ActionScheme
 from lab.study.settings import Params, Settings
 from lab.tasks.market.inputs import MarketInputs
 
-VERSION = 3
+VERSION = 4
 ALGORITHMS: dict[str, type[Agent]] = {"ppo": Ppo, "a2c": A2c, "dqn": Dqn, "ddpg": Ddpg}
 NOISY_COPIES = 5
 CHUNK = 256  # bars in one call of the policy: a fixed shape needs one compilation for blocks of any length
@@ -38,6 +38,7 @@ class AgentOptions(Settings):
 class AgentLearner(Learner):
     task = "market"
     Options = AgentOptions
+    uses_jax = True
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.options = AgentOptions.parse(options, "learner")
@@ -63,7 +64,9 @@ class AgentLearner(Learner):
         curves = Curves(view, params["reward"], self.options.test_curve)
         kept, policy = _train(agent, curves)
         outputs = {part: tabulate(agent, policy, x, inputs.scheme) for part, x in view.parts.items()}
+        finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(policy))
         diagnostics = {
+            "learnt": finite and curves.train_rose(),
             "train_return": curves.rate("train", kept),
             "validation_return": curves.rate("validation", kept),
             "kept_steps": curves.steps[kept],

@@ -18,7 +18,7 @@ from lab.market.days import FEATURES, Days
 from lab.study.settings import Params, Settings
 from lab.tasks.forex.inputs import ForexInputs
 
-VERSION = 1
+VERSION = 2
 WARM_UP = 0.05  # of the steps
 TRAIN_LOSS_SEQUENCES = 32
 
@@ -30,6 +30,7 @@ class TransformerOptions(Settings):
 class TransformerLearner(Learner):
     task = "forex"
     Options = TransformerOptions
+    uses_jax = True
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.options = TransformerOptions.parse(options, "learner")
@@ -37,7 +38,7 @@ class TransformerLearner(Learner):
     @cached_property
     def on_gpu(self) -> bool:
         """Decided once, in the driver: half precision gives other numbers, so it is part of the cell key."""
-        return self.options.device == "auto" and jax_setup.find_gpu() is not None
+        return self.options.device == "auto" and jax_setup.has_gpu()
 
     def identity(self) -> Any:
         return {"version": VERSION, "gpu": self.on_gpu, "optax": optax.__version__} | jax_setup.versions()
@@ -65,6 +66,8 @@ def _fit(inputs: ForexInputs, params: TransformerParams, rng: np.random.Generato
     checkpoints = np.array_split(np.arange(len(steps)), min(params.checkpoints, len(steps)))
 
     scored = params.batch if on_gpu else 1  # sequences at a time
+    probe = spread_out(sequences, TRAIN_LOSS_SEQUENCES)
+    untrained, improved = _losses(model, encoding, fit, probe, scored)[0], False
     state, best, best_model = training.start(model), 0, model
     curve: list[np.ndarray] = []
     for checkpoint, numbers in enumerate(checkpoints):
@@ -78,15 +81,17 @@ def _fit(inputs: ForexInputs, params: TransformerParams, rng: np.random.Generato
         curve.append(_losses(model, encoding, inputs.stop, traded(inputs.stop), scored))
         if not np.isfinite(curve[-1]).all():
             raise FloatingPointError("Training diverged; lower learning_rate.")
+        improved = improved or bool(_losses(model, encoding, fit, probe, scored)[0] < untrained)
         if checkpoint == 0 or not params.patience or curve[-1][0] < curve[best][0]:
             best, best_model = checkpoint, model
         elif checkpoint - best >= params.patience:
             break
 
-    train = _losses(best_model, encoding, fit, spread_out(sequences, TRAIN_LOSS_SEQUENCES), scored)
+    train = _losses(best_model, encoding, fit, probe, scored)
     tokens = [int(numbers[-1] + 1) * params.batch * length for numbers in checkpoints[: len(curve)]]
     at_cap = tokens[-1] + params.batch * length > params.tokens
     diagnostics = {
+        "learnt": improved and all(np.isfinite(weights).all() for weights in jax.tree.leaves(best_model)),
         "token_cap": params.tokens,
         "ended_by": "tokens" if at_cap else "early stopping" if len(curve) < len(checkpoints) else "epochs",
         "weights": sum(weights.size for weights in jax.tree.leaves(model)),

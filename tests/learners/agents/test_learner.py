@@ -40,6 +40,13 @@ def test_each_algorithm_earns_most_of_a_planted_edge(planted, algorithm):
     inputs, pool = planted
     fitted = fit(inputs, algorithm=algorithm, steps=200_000)
     assert pool.score(fitted.outputs[TEST]) > 0.8 * pool.score(oracle_table(inputs)) > 25
+    assert fitted.diagnostics["learnt"] is True
+
+
+def test_an_agent_whose_train_score_never_rose_has_not_learnt(planted):
+    diagnostics = fit(planted[0], learning_rate=1e-20, checkpoints=3).diagnostics
+    assert np.ptp(np.mean(diagnostics["curves"]["train"], axis=1)) == 0
+    assert diagnostics["learnt"] is False
 
 
 def test_an_agent_memorises_a_short_random_walk():

@@ -89,6 +89,11 @@ def test_every_training_setting_changes_the_result(small, change):
     assert not np.array_equal(fit(small, TINY | change).outputs["test"], fit(small, TINY).outputs["test"])
 
 
+@pytest.mark.parametrize(("learning_rate", "learnt"), [(0.003, True), (1e-20, False)])
+def test_it_has_learnt_only_if_its_train_loss_fell(small, learning_rate, learnt):
+    assert fit(small, TINY | {"learning_rate": learning_rate}).diagnostics["learnt"] is learnt
+
+
 def test_batch_and_dropout_each_change_the_result(small):
     changes = [{}, {"batch": 2, "dropout": 1e-12}, {"batch": 2, "dropout": 0.3}]  # the last two compile once
     plain, batched, dropped = (fit(small, TINY | change).outputs["test"] for change in changes)
