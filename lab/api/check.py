@@ -11,6 +11,7 @@ from lab.data import quality
 from lab.data.prices import Finding, PriceData, Prices
 from lab.data.prices.clock import SECOND, stamp
 from lab.data.prices.load import inspect_instruments
+from lab.data.quality.listing import listing
 from lab.data.read import Source
 from lab.errors import InputError
 
@@ -53,17 +54,7 @@ class Checked:
 
     def lines(self) -> Iterator[tuple[str, str]]:
         """The findings in words, each line with its style in a terminal."""
-        headings = {prices.name: [quality.describe(prices), *prices.notes] for prices in self.instruments}
-        for name in dict.fromkeys([*headings, *(finding.instrument for finding in self.found)]):
-            heading, *notes = headings.get(name, [name])
-            yield heading, "bold"
-            yield from ((f"  {note}", "dim") for note in notes)
-            for finding in (finding for finding in self.found if finding.instrument == name):
-                lead, style = ("Warning, ", "yellow") if finding.warning else ("", "")
-                count = "" if finding.count is None else f" ({finding.count:,})"
-                yield f"  - {lead}{finding.check}{count}: {finding.message}.", style
-                yield from ((f"      {example}", "dim") for example in finding.examples)
-            yield "", ""
+        yield from listing(self.instruments, self.found)
         yield f"Findings: {len(self.found)}, of which warnings: {len(self.warnings)}.", "bold"
 
     def __repr__(self) -> str:

@@ -73,7 +73,10 @@ class Days:
 
 
 def make_days(series: Sequence[Prices], times: Sequence[np.ndarray], spread: float) -> Days:
-    """`times` holds each series' stamps in New York time. `spread` is paid where a bar has none."""
+    """`times` holds each series' stamps in New York time.
+
+    A series without an ask pays `spread`, or the bar's stated spread if that is more: it is the bar's lowest.
+    """
     sound = [_in_order(stamps, prices.tradable) for prices, stamps in zip(series, times, strict=True)]
     places = [
         np.divmod(stamps[keep].astype("datetime64[m]").astype(np.int64) + MINUTES - CLOSE, MINUTES)
@@ -91,7 +94,7 @@ def make_days(series: Sequence[Prices], times: Sequence[np.ndarray], spread: flo
             continue
         at = (np.searchsorted(dates, day[kept]), pair, minute[kept])
         features[*at, :VOLUME] = _moves(prices)[kept]
-        half_spread[at] = np.nan_to_num(prices.spread[kept], nan=spread) / 2
+        half_spread[at] = np.fmax(prices.spread[kept], spread if prices.ask is None else 0) / 2
         tradable[at] = True
         if prices.ask is None:  # vendors' single prices are mostly bids, whether they say so or not
             tradable[:, pair, : LIQUID.start] = tradable[:, pair, LIQUID.stop :] = False

@@ -60,7 +60,7 @@ class Prices:
     low: np.ndarray | None = None
     volume: np.ndarray | None = None  # None where the file has none, or only zeros
     ask: Side | None = None
-    stated_spread: np.ndarray | None = None  # without an ask: the vendor's figure over the price, or NaN
+    stated_spread: np.ndarray | None = None  # without an ask: the bar's lowest over the price, or NaN
     untradable: np.ndarray | None = None  # bool: the quote was crossed or its time is in doubt
     utc: bool = False  # False: the vendor's own clock, or dates
     bid_only: bool = False

@@ -9,10 +9,11 @@ import pandas as pd
 
 from lab.data.prices.bars import Prices
 from lab.data.prices.inflation import deflated, is_cpi
-from lab.data.prices.instruments import group_quotes, split_vendors
+from lab.data.prices.instruments import Groups, group_quotes, split_vendors
 from lab.data.prices.quotes import Quotes, read_quotes
 from lab.data.prices.repair import FATAL, make_prices
 from lab.data.prices.settings import PriceData
+from lab.data.prices.splits import settle_splits
 from lab.data.prices.synthetic import planted_signal, random_walk
 from lab.data.read import Source, read_table
 from lab.data.read.options import as_list
@@ -64,7 +65,7 @@ def inspect_instruments(data: PriceData) -> tuple[list[Prices], list[Prices]]:
     """Prices and price indices for `lab check`: faults are recorded, not refused, and vendors stay apart."""
     files, indices = _read(data.files, data)
     groups = split_vendors(group_quotes(_cut(files, data), data.symbol))
-    return [make_prices(*group) for group in groups.items()], [make_prices(i.name, [i]) for i in indices]
+    return _joined(groups, data), [make_prices(i.name, [i]) for i in indices]
 
 
 def _read(sources: Sequence[Source], data: PriceData) -> tuple[list[Quotes], list[Quotes]]:
@@ -109,7 +110,17 @@ def _outside(times: pd.Series) -> InputError:
 
 
 def _instruments(files: list[Quotes], data: PriceData) -> list[Prices]:
-    return [_sound(make_prices(*group)) for group in sorted(group_quotes(files, data.symbol).items())]
+    groups = dict(sorted(group_quotes(files, data.symbol).items()))
+    return [_sound(prices) for prices in _joined(groups, data)]
+
+
+def _joined(groups: Groups, data: PriceData) -> list[Prices]:
+    if isinstance(data.stock_splits, dict) and len(groups) > 1:
+        raise InputError(
+            f"The dates in data.stock_splits belong to one instrument, but the data holds {len(groups)}. "
+            f"Choose one with --set data.symbol={next(iter(groups))}."
+        )
+    return [settle_splits(make_prices(*group), data.stock_splits) for group in groups.items()]
 
 
 def _sound(prices: Prices) -> Prices:

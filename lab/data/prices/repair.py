@@ -7,10 +7,13 @@ import pandas as pd
 
 from lab.data.prices.bars import EXAMPLES, FIELDS, Finding, Prices, Side
 from lab.data.prices.clock import HOUR, MINUTE, NO_TIME, describe_step, stamp, usual_step
+from lab.data.prices.closures import closed_bars
 from lab.data.prices.quotes import Quotes
+from lab.data.prices.splits import UNADJUSTED
 from lab.errors import InputError
 
-FATAL = ("prices at or below zero", "conflicting stamps")  # a study refuses these; `lab check` lists them
+# A study refuses these; `lab check` lists them.
+FATAL = ("prices at or below zero", "conflicting stamps", UNADJUSTED)
 PRICES = (*FIELDS, *(f"ask_{name}" for name in FIELDS))
 ROUNDING = 1e-6
 
@@ -52,6 +55,10 @@ def make_prices(name: str, files: list[Quotes]) -> Prices:
         rows = _join_sides(rows, _bars(asks, log), log)
     elif asks:
         log.notes.append(f"{name}: there are ask prices only.")
+    if (closed := closed_bars(rows)).any():
+        message = "bars that only repeat the last close while the market is closed were left out"
+        log.add("closed hours", rows[closed], message)
+        rows = rows[~closed].copy()
     crossed = _uncross(rows, log) if "ask_close" in rows else None
     columns = {key: rows[key].to_numpy() for key in rows.columns}
     ask = {key: columns[f"ask_{key}"] for key in FIELDS if f"ask_{key}" in columns}
@@ -154,7 +161,7 @@ def _once_each(rows: pd.DataFrame, log: Log) -> pd.DataFrame:
     conflict = ~same & later["time"].isin(rows["time"]).to_numpy()
     pairs = zip(earlier[conflict].head(EXAMPLES).iterrows(), later[conflict].iterrows(), strict=False)
     examples = tuple(f"{stamp(a['time'])} ({log.where(a)} and {log.where(b)})" for (_, a), (_, b) in pairs)
-    advice = "Keep one row for each time"
+    advice = "Keep one row for each time or, if a column tells instruments apart, call it 'symbol'"
     if (earlier["file"].to_numpy() != later["file"].to_numpy())[conflict].any():
         advice = "Give one vendor's files for each instrument; another vendor's belong in --test-data"
     log.add(FATAL[1], later[conflict], f"one time stands twice, with different prices. {advice}", examples)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from lab.data.prices.clock import stamp
 from lab.data.read.options import ReadOptions, Text, as_list
 
 
@@ -19,6 +20,8 @@ class PriceData(ReadOptions):
     cpi: Any = None
     start: Text | None = None
     end: Text | None = None  # 2019 includes the whole year, and a date its whole day
+    # What to do about a step that looks like a split, or the new shares for each old one by date.
+    stock_splits: Literal["stop", "adjust", "accept"] | dict[str, float] = "stop"
 
     bars: int = Field(default=5_000, ge=2, le=60_000)  # this and the next two shape synthetic prices
     volatility: float = Field(default=0.01, gt=0, le=0.1)
@@ -32,6 +35,22 @@ class PriceData(ReadOptions):
                 raise ValueError(f"write '{text}' as 2019, 2019-06, 2019-06-30 or 2019-06-30 16:00.")
             pd.Period(text)
         return text
+
+    @field_validator("stock_splits", mode="before")
+    @classmethod
+    def _word_or_ratios(cls, value: Any) -> Any:
+        if value in ("stop", "adjust", "accept"):
+            return value
+        if not isinstance(value, dict) or not all(
+            re.fullmatch(r"(1[7-9]|2[01])\d\d-\d\d-\d\d([ T][\d:]+)?", str(date))
+            and isinstance(ratio, int | float)
+            and 1e-6 <= ratio <= 1e6
+            for date, ratio in value.items()
+        ):
+            raise ValueError(
+                "give stop, adjust, accept, or the new shares for each old one by date, as {2020-08-31 = 4}."
+            )
+        return {stamp(pd.Timestamp(date).to_datetime64()): ratio for date, ratio in value.items()}
 
     @model_validator(mode="after")
     def _start_before_end(self) -> Self:

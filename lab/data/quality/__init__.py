@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lab.data.prices.bars import Finding, Prices
-from lab.data.prices.clock import describe_step, stamp
 from lab.data.quality.flaws import copied_bars, gaps, spikes, stale_runs
+from lab.data.quality.listing import describe
 from lab.data.quality.patterns import bid_only, predictability
 from lab.data.quality.vendors import compare
 
@@ -26,14 +26,6 @@ def pairs(instruments: Sequence[Prices]) -> list[tuple[Prices, Prices]]:
         for first, second in itertools.combinations(instruments, 2)
         if len(instruments) <= ALL_PAIRS or first is instruments[0] or first.symbol == second.symbol
     ]
-
-
-def describe(prices: Prices) -> str:
-    quoted = "bid and ask " if prices.ask else "bid " if prices.bid_only else ""
-    return (
-        f"{prices.name}: {len(prices):,} {quoted}bars of {describe_step(prices.step)}, "
-        f"from {stamp(prices.times[0])} to {stamp(prices.times[-1])}{' UTC' if prices.utc else ''}."
-    )
 
 
 def vet(instruments: Sequence[Prices], tested: Sequence[Prices] = ()) -> tuple[list[str], list[str]]:

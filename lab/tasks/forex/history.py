@@ -65,10 +65,12 @@ def prepare(series: list[Prices], options: ForexOptions, setting: str = "clock")
         if not days.tradable[:, pair].any():
             raise InputError(f"{prices.name} has no day with {FEWEST_BARS} sound minute bars.")
         tradable = days.tradable[:, pair]
-        paid = f"its own spread ({2e4 * days.half_spread[:, pair][tradable].mean():.2f} bp on average)"
+        mean = f"{2e4 * days.half_spread[:, pair][tradable].mean():.2f} bp on average"
+        paid = f"its own spread ({mean}), not task.spread"
         if prices.ask is None:
-            assumed = f"an assumed spread of {1e4 * spread:.2f} bp (task.spread)"
-            paid = f"{paid} or, on a bar that states none, {assumed}" if prices.mean_spread else assumed
+            paid = f"an assumed spread of {1e4 * spread:.2f} bp (task.spread)"
+            if prices.mean_spread:
+                paid += f" or the lowest spread that the bar states, whichever is more ({mean})"
             paid += ", and having no ask is closed from 16:00 to 19:00 New York time"
         notes.append(
             f"{prices.name} pays {paid}. No trade is made on {1 - tradable.mean():.1%} of "

@@ -29,6 +29,8 @@ class ForexData(PriceData):
             name for name in sorted(idle & self.model_fields_set) if getattr(self, name) is not None
         ]:
             raise ValueError(f"{found[0]} {reason}.")
+        if self.stock_splits != "stop" and not self.files:
+            raise ValueError("stock_splits needs files (--data).")
         if self.cpi is not None:
             raise ValueError("no position is held overnight, so cpi would do nothing; remove it.")
         return self
