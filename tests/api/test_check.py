@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -23,6 +24,21 @@ def test_options_choose_what_is_checked(tmp_path, words):
     (tmp_path / "p.csv").write_text("date,a,b\n2020-01-01,5,1\n2020-01-02,6,2\n", encoding="utf-8")
     printed = json.loads(CliRunner().invoke(app, ["check", str(tmp_path / "p.csv"), "--json", *words]).stdout)
     assert [instrument["name"] for instrument in printed["instruments"]] == ["b"]
+
+
+def test_what_instruments_share_is_said_once():
+    days = pd.bdate_range("2020-01-06", periods=300).delete(range(100, 110))
+    moves = np.random.default_rng(0).normal(0, 0.01, (len(days), 20))
+    moves[200:206, 3] = moves[50:58, 7] = 0
+    checked = check(pd.DataFrame(50 * np.exp(moves.cumsum(0)), days).add_prefix("S"))
+    text = repr(checked)
+    assert len(text.splitlines()) == 9
+    assert [text.count(words) for words in ("290 bars", "time from", "bars are missing", "equal closes")] == [
+        1
+    ] * 4
+    assert "all 20 instruments (1): 2020-05-22 to 2020-06-08" in text
+    assert f"S3 (1): in 2.41% of the bars; {days[199]:%Y-%m-%d} (7 bars)" in text
+    assert (checked.findings["check"] == "gaps").sum() == 20
 
 
 def test_a_clean_frame_gives_an_empty_table():

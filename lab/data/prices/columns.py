@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from lab.data.prices.bars import FIELDS
-from lab.data.prices.stamps import HEAD, plain
+from lab.data.prices.stamps import HEAD, Stamps, plain
 from lab.data.read import ReadOptions, find_column
 from lab.data.read.names import is_made_up
-from lab.data.read.numbers import try_numbers
+from lab.data.read.numbers import TEXT, try_numbers
 from lab.errors import InputError
 
 Roles = dict[str, str]
@@ -24,12 +24,39 @@ SHORT = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
 LONE_PRICES = ("price", "last", "nav", "settle", "value", "rate", "mid")  # in order of preference
 CLOSES = ("adj_close", "bid_close", "close", "ask_close")
 SYMBOL_NAMES = ("symbol", "ticker", "pair", "instrument")
+FEWEST_BARS = 10  # to know bars by their shape
 
 
-def symbol_column(frame: pd.DataFrame) -> str | None:
+def symbol_column(frame: pd.DataFrame, stamps: Stamps) -> str | None:
+    """The column that is named as one or, where times repeat, that tells their rows apart."""
     if frame.columns[0] == "column1" and re.fullmatch(r"[A-Z]{3}/[A-Z]{3}", str(frame.iloc[0, 0])):
         return "column1"  # TrueFX's ticks
-    return next((column for column in frame.columns if plain(column) in SYMBOL_NAMES), None)
+    if named := next((column for column in frame.columns if plain(column) in SYMBOL_NAMES), None):
+        return named
+    dated = ~np.isnat(stamps.times)
+    times, distinct = pd.factorize(stamps.times[dated])
+    repeats = len(times) - len(distinct)
+    if 10 * repeats <= len(times):
+        return None
+    # Instruments trade side by side, so there are not many more of them than rows at one time.
+    most = min(5 * np.bincount(times).max(), len(times) / 2)
+    found = {}
+    for name in frame.columns.drop(stamps.columns):
+        codes, values = pd.factorize(frame[name][dated].ffill().bfill())
+        if 1 < len(values) <= most and not _role(name)[0] and _are_names(pd.Series(values)):
+            left = len(times) - len(pd.unique(times * len(values) + codes))
+            if 20 * left <= repeats:
+                found[name] = (left, len(values), pd.Series(values).astype(TEXT).str.len().mean())
+    return min(found, key=found.__getitem__, default=None)  # a ticker is shorter than a company's name
+
+
+def _are_names(values: pd.Series) -> bool:
+    """Words or whole-number codes, but no measurements, times or counters such as the hour of the day."""
+    text = values.astype(TEXT)
+    if text.str.fullmatch(r"\d+").all():
+        numbers = text.astype(float)
+        return bool(numbers.max() - numbers.min() > 2 * len(numbers))
+    return bool(text.str.contains(r"[^\d\s.,:%+\-/]").any())
 
 
 def find_roles(
@@ -52,6 +79,15 @@ def find_roles(
         return {"" if headless or _role(target)[0] else target: {"close": target}}
     if groups:
         return {"": groups[""]} if "" in groups else groups
+    middle = max(len(frame) - HEAD, 0) // 2
+    samples = _numeric(frame.iloc[middle : middle + HEAD - 1], options)  # neighbouring rows
+    for four in zip(*(list(samples)[at:] for at in range(4)), strict=False):
+        if inner := _open_and_close({name: samples[name] for name in four}):
+            raise InputError(
+                f"The columns {', '.join(four)} of {source} behave like one instrument's open, high, low and "
+                f"close, but their names do not say which is which. Name the close, '{inner[0]}' or "
+                f"'{inner[1]}', with --target, or call the columns open, high, low, close and volume."
+            )
     numeric = [name for name in _numeric(frame, options) if not _role(name)[0] and name != "column1"]
     if not numeric:
         raise InputError(
@@ -117,6 +153,20 @@ def _numeric(frame: pd.DataFrame, options: ReadOptions) -> dict[str, np.ndarray]
         if column.dtype.kind not in "bMm" and np.isfinite(values).sum() > stray.sum():
             found[str(name)] = values
     return found
+
+
+def _open_and_close(four: dict[str, np.ndarray]) -> list[str]:
+    """The two columns that keep changing places just within the other two, as separate instruments do not."""
+    rows = pd.DataFrame(four).dropna()
+    if len(rows) < FEWEST_BARS:
+        return []
+    high, low = (rows.eq(edge, axis=0).sum().idxmax() for edge in (rows.max(axis=1), rows.min(axis=1)))
+    inner = [name for name in four if name not in (high, low)]
+    body = rows[inner[0]] - rows[inner[1]]
+    within = (rows[high] >= rows[inner].max(axis=1)) & (rows[low] <= rows[inner].min(axis=1))
+    crossing = (np.diff(np.sign(body[body != 0])) != 0).sum() > (body != 0).sum() / 5
+    tight = (rows[high] - rows[low]).mean() < 5 * rows[inner[1]].diff().abs().mean()
+    return inner if within.mean() > 0.9 and crossing and tight else []
 
 
 def _by_position(frame: pd.DataFrame, source: str, options: ReadOptions) -> Roles:

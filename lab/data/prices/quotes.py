@@ -39,7 +39,7 @@ class Quotes:
 def read_quotes(reading: Reading, data: PriceData) -> list[Quotes]:
     frame, source, data = reading.frame, reading.source, as_written(data, reading)
     stamps = read_stamps(reading, data, data.time)
-    symbols = symbol_column(frame)
+    symbols = symbol_column(frame, stamps)
     others = frame.drop(columns=[*stamps.columns, *([symbols] if symbols else [])])
     names = {plain(column): column for column in frame.columns}
     metatrader = bool(names.keys() & {"tickvol", "tickvolume"})
@@ -58,6 +58,8 @@ def read_quotes(reading: Reading, data: PriceData) -> list[Quotes]:
             # A 0 stands where the broker kept no figure.
             columns["spread"] = spread / np.where(spread * columns["close"] > 0, columns["close"], np.nan)
             said += f"; spread from '{names['spread']}', in points of {point:g}"
+        if symbols:
+            said += f"; instruments from '{symbols}'"
         if not side and "ask_close" not in columns:
             side = named_side[0].lower() if len(named_side) == 1 else "bid" * bids
         rows = pd.DataFrame({"time": stamps.times, "line": frame.index.to_numpy(), **columns}, copy=False)

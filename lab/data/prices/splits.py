@@ -49,7 +49,7 @@ def settle_splits(prices: Prices, choice: str | Mapping[str, float]) -> Prices:
         first = doubtful[0]
         message = (
             "a step that may be a stock split is scored as a real move, since there is no volume to tell. "
-            f"If it is a split, use --set 'data.stock_splits={{\"{stamp(prices.times[first.bar])}\"="
+            f'If it is a split, use --set \'data.stock_splits={{"{stamp(prices.times[first.bar])}"='
             f"{first.ratio:.8g}}}'"
         )
         findings.append(_finding(prices, "possible splits", doubtful, message))
@@ -123,7 +123,7 @@ def _stated(prices: Prices, ratios: Mapping[str, float]) -> Iterator[Split]:
 
 
 def _adjusted(prices: Prices, split: Split) -> Prices:
-    """Earlier bars in the new shares. Some vendors adjust the volume alone, so it follows only if it steps."""
+    """Earlier bars in the new shares. Some vendors adjust the volume alone, so it follows if it steps."""
     shares = np.where(np.arange(len(prices)) < split.bar, split.ratio, 1.0)
     volume = prices.volume
     if volume is not None and np.log(_volume_growth(volume, split.bar)) / np.log(split.ratio) > 0.5:

@@ -1,8 +1,8 @@
 """Instruments and their findings in words. What several instruments share is said once."""
 
-import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import TypeVar
 
 from lab.data.prices.bars import Finding, Prices
@@ -36,8 +36,8 @@ def _kind(findings: list[Finding], instruments: int) -> Iterator[Line]:
             yield f"  {lead}{_count(finding)}: {finding.message}.", style
             yield from ((f"      {example}", "dim") for example in finding.examples)
         return
-    opening = os.path.commonprefix([f"{finding.message}, " for finding in findings])
-    shared = re.sub(r"(^|[,:;.] )((?![,:;.] ).)*$", "", opening)
+    clauses = zip(*(re.split(r"(?=[,:;.] )", finding.message) for finding in findings), strict=False)
+    shared = "".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, clauses))
     yield f"{lead}: {shared}." if shared else f"{lead}:", style
     for same in _grouped(findings, lambda finding: finding.sentence):
         names = [finding.instrument for finding in same]

@@ -201,7 +201,16 @@ def test_all_sizes_of_a_run_share_their_eval_dates_beyond_the_windows_of_the_lar
         assert np.array_equal(small, large)
 
 
-def test_metatraders_spread_is_paid_where_it_states_one_and_the_rollover_stays_closed():
+@pytest.mark.parametrize(("options", "paid"), [({"spread": 2e-4}, 2e-4), ({}, 5e-5)])
+def test_a_bars_lowest_spread_does_not_undercut_the_assumed_one(options, paid):
+    table = frame().rename(columns={"volume": "tick_volume"}).round({"close": 5}).assign(spread=2)
+    task = task_of({"files": [table]}, **options)
+    pool = first(task)[1]["test"]
+    assert 2 * pool.half_spread[pool.tradable] == pytest.approx(paid)
+    assert f"({1e4 * paid:.2f} bp on average)" in " ".join(task.understanding.notes)
+
+
+def test_metatraders_spread_is_paid_where_it_is_more_and_the_rollover_stays_closed():
     table = frame().rename(columns={"volume": "tick_volume"}).round({"close": 5})
     table["spread"] = np.where(table["time"].dt.minute < 30, 20, 0)
     stop = first(task_of({"files": [table]}, spread=1e-5))[0].stop
