@@ -53,6 +53,11 @@ def code_label(
         if data.objective != "regression" and (classes.nunique() == 2 or data.positive is not None):
             return "binary", *_binary(train, test, levels, data, remarks)
     values, stray = try_numbers(train, data)
+    if data.objective == "regression" and stray.sum() > np.isfinite(values).sum():
+        raise InputError(
+            f"{place(train, int(stray.argmax()))}, but data.objective = 'regression' needs a number. "
+            "Remove that setting to predict classes, or write the label as numbers."
+        )
     if data.objective == "binary" or stray.sum() > np.isfinite(values).sum():
         raise _not_two_classes(train)
     if not many and data.objective is None and len(classes) <= FEW_VALUES:
