@@ -10,7 +10,7 @@ from lab.engine.plan import Cell
 from lab.errors import LabError
 from lab.learners.base import Learner
 from lab.store.records import CellRecord, CellResult
-from lab.tasks.base import Sample
+from lab.tasks.base import Pool, Sample
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,21 @@ class Job:
         result = CellResult(CellRecord(0.0, diagnostics=fitted.diagnostics))
         for part, pool in sample.pools(cell.split).items():
             # Scores come from the outputs as stored, so that the store reproduces them.
-            output = np.ascontiguousarray(fitted.outputs[part], np.float32)
+            output = fitted.outputs[part]
             if output.shape != pool.shape:
                 raise LabError(f"The {part} output has shape {output.shape}, not {pool.shape}.")
+            output = _as_stored(output, pool)
             if not np.isfinite(output).all():
                 raise LabError(f"The model's {part} output holds values that are not finite.")
             result.outputs[part] = output
             result.record.scores[part] = pool.score(output)
         return result
+
+
+def _as_stored(output: np.ndarray, pool: Pool) -> np.ndarray:
+    """As float32, unless its rounding would exceed a thousandth of the model's own errors."""
+    rounded = np.ascontiguousarray(output, np.float32)
+    if output.dtype != np.float64 or (answers := pool.ideal()) is None:
+        return rounded
+    blurred = np.abs(rounded - output).sum() > 1e-3 * np.abs(answers[0] - output).sum()
+    return output if blurred else rounded

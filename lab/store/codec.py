@@ -24,6 +24,17 @@ def to_json(value: Any) -> str:
     return json.dumps(value, default=_plain)
 
 
+def pack_output(output: np.ndarray) -> tuple[int, bytes]:
+    """The width and the values. A negative width marks float64."""
+    if output.dtype == np.float64:
+        return -output.shape[1], output.astype("<f8", copy=False).tobytes()
+    return output.shape[1], output.astype("<f4", copy=False).tobytes()
+
+
+def unpack_output(width: int, data: bytes) -> np.ndarray:
+    return np.frombuffer(data, "<f8" if width < 0 else "<f4").reshape(-1, abs(width))
+
+
 def pack_pool(pool: Pool) -> tuple[str, bytes]:
     state = pool.state()
     arrays: dict[str, Any] = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}

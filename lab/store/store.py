@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from lab.errors import InputError
-from lab.store.codec import pack_pool, to_json, unpack_pool
+from lab.store.codec import pack_output, pack_pool, to_json, unpack_output, unpack_pool
 from lab.store.database import connect, explained
 from lab.store.records import CellRecord, CellResult
 from lab.study.keys import digest
@@ -53,7 +53,7 @@ class Store:
         [(width, data)] = self._rows(
             "SELECT width, data FROM outputs WHERE cell = ? AND part = ?", cell, part
         )
-        return np.frombuffer(data, "<f4").reshape(-1, width)
+        return unpack_output(width, data)
 
     def pool_key(self, cell: str, part: str) -> str:
         return self._rows("SELECT pool FROM outputs WHERE cell = ? AND part = ?", cell, part)[0][0]
@@ -83,7 +83,7 @@ class Store:
                     )
                 self._db.execute(
                     "INSERT INTO outputs VALUES (?, ?, ?, ?, ?)",
-                    (key, part, pool.key, output.shape[1], output.astype("<f4", copy=False).tobytes()),
+                    (key, part, pool.key, *pack_output(output)),
                 )
 
     def checkpoint(self) -> None:

@@ -1,25 +1,26 @@
 """Fits LightGBM with early stopping, and scores every part."""
 
 import time
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from pydantic import PositiveInt
 
+from lab.errors import InputError
 from lab.learners.base import Fitted, Learner
 from lab.learners.gbm import params as parameters
-from lab.learners.gbm.library import lightgbm
-from lab.learners.gbm.scorer import Scorer
+from lab.learners.gbm.library import REPEATABLE, lightgbm
+from lab.learners.gbm.scorer import LOG_LINKS, Scorer
+from lab.learners.tables import fitted, label_offset
 from lab.study.settings import Params, Settings
 from lab.tasks.base import EVAL
 from lab.tasks.table.inputs import TableInputs
 
-VERSION = 1
+VERSION = 2
 
-# Left alone, LightGBM picks its histogram layout by timing both, and its sums depend on the thread count.
-REPEATABLE = {"num_threads": 1, "force_row_wise": True, "deterministic": True, "verbosity": -1}
-# Left alone, it also sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
+# Left alone, LightGBM sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
 HISTOGRAM_MB = 1024
 
 
@@ -43,6 +44,8 @@ class GbmLearner(Learner):
 
     def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> Fitted:
         lightgbm()  # not part of the training time
+        offset = _offset(inputs, params)
+        inputs = replace(inputs, y_fit=inputs.y_fit - offset, y_stop=inputs.y_stop - offset)
         train_seconds = 0.0
         for attempt in (_with_reachable_leaves(params, len(inputs.y_fit)), params):
             start = time.perf_counter()
@@ -58,9 +61,11 @@ class GbmLearner(Learner):
             if part not in orders:
                 orders[part] = scorer.arrange(x)
             outputs[part] = scorer.predict(x, orders[part], threads)
-        return Fitted(
-            {part: output.astype(np.float32)[:, None] for part, output in outputs.items()},
+        return fitted(
+            {part: output + offset for part, output in outputs.items()},
+            inputs.objective,
             {"trees": scorer.trees, "train_seconds": train_seconds},
+            stalled=scorer.trees == 1 < self.options.max_rounds,
         )
 
     def train(self, inputs: TableInputs, params: Params, seed: int) -> Any:
@@ -71,14 +76,28 @@ class GbmLearner(Learner):
         settings["histogram_pool_size"] = HISTOGRAM_MB
         categorical = [index for index, column in enumerate(inputs.columns) if column.categories is not None]
         fit = lgb.Dataset(inputs.x_fit, inputs.y_fit, categorical_feature=categorical, params=settings)
+        # Under other weights than training's, the loss on the stop rows rises as the model learns.
+        positive = parameters.positive_weight(params, inputs.y_fit)
+        weights = None if positive == 1 else np.where(inputs.y_stop == 1, positive, 1.0)
         return lgb.train(
             settings,
             fit,
             self.options.max_rounds,
-            valid_sets=[fit.create_valid(inputs.x_stop, inputs.y_stop)],
+            valid_sets=[fit.create_valid(inputs.x_stop, inputs.y_stop, weights)],
             callbacks=[lgb.early_stopping(self.options.patience, verbose=False)],
             keep_training_booster=True,  # or it is written out as text and read back
         )
+
+
+def _offset(inputs: TableInputs, params: Params) -> float:
+    """LightGBM holds labels as float32, so those far from zero are centred."""
+    offset = label_offset(inputs.y_fit) if inputs.objective == "regression" else 0.0
+    if offset and params.get("objective") in (*LOG_LINKS, "mape"):
+        raise InputError(
+            f"The label varies too little around {offset:,.6g} for the objective {params['objective']}, "
+            "which cannot take centred labels. Use --set objective=l2 or l1."
+        )
+    return offset
 
 
 def _with_reachable_leaves(params: Params, rows: int) -> Params:

@@ -16,6 +16,9 @@ NO_OPENMP = """LightGBM could not load. It needs the OpenMP runtime:
   Windows: install the Microsoft Visual C++ Redistributable (vcomp140.dll)
 The system said: {error}"""
 
+# Left alone, LightGBM picks its histogram layout by timing both, and its sums depend on the thread count.
+REPEATABLE = {"num_threads": 1, "force_row_wise": True, "deterministic": True, "verbosity": -1}
+
 
 def lightgbm() -> Any:
     try:

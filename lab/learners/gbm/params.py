@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from lab.errors import InputError, unknown
@@ -119,6 +120,16 @@ def check_label(params: Params, objective: str) -> None:
     misfits = params.keys() & (("objective",) if objective == "binary" else BINARY_ONLY)
     if misfits:
         raise InputError(f"The parameter {min(misfits)} does not apply to a {objective} label; remove it.")
+
+
+def positive_weight(params: Params, labels: np.ndarray) -> float:
+    """How many negative rows a positive one counts as in training. `params` go by their main names."""
+    weight = params.get("scale_pos_weight", 1.0)
+    if params.get("is_unbalance") and 0 < labels.mean() < 1:
+        weight *= 1 / labels.mean() - 1
+    if params.get("bagging_freq", 0) > 0:
+        weight *= params.get("pos_bagging_fraction", 1.0) / params.get("neg_bagging_fraction", 1.0)
+    return float(weight)
 
 
 def _under_main_names(params: Params) -> Params:

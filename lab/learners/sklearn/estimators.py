@@ -1,12 +1,18 @@
 """From a study's `estimator` to an unfitted one with a trial's parameters and seeds."""
 
 import importlib
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from lab.errors import InputError, unknown
-from lab.learners.sklearn.features import parts_of
+from lab.learners.gbm.library import REPEATABLE
+from lab.learners.sklearn.features import library_of, parts_of
 from lab.study.keys import derive_seed
 from lab.study.settings import Params
 
@@ -14,6 +20,8 @@ SET_BY_THE_LAB = {
     "random_state": "every seed derives from the study's seed",
     "n_jobs": "--jobs sets how many cores a run uses",
 }
+THREADS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")
+_GLOBAL_GENERATORS = threading.RLock()
 
 
 def resolve(given: Any) -> Any:
@@ -77,7 +85,27 @@ def make_repeatable(model: Any, seed: int) -> None:
         setting = name.rpartition("__")[2]
         if setting == "random_state":
             model.set_params(**{name: derive_seed(seed, name)})
-        elif setting == "n_jobs" and value is not None:
-            model.set_params(**{name: 1})
         elif hasattr(value, "split") and hasattr(value, "random_state"):  # a cross-validation splitter
             value.random_state = derive_seed(seed, name)
+    for part in parts_of(model):
+        given = part.get_params(deep=False)
+        # To scikit-learn an unset count means one thread; to others it can mean every core.
+        unset = None if library_of(part) == "sklearn" else 1
+        if threads := {name: 1 for name in THREADS if name in given and (given[name] or unset)}:
+            part.set_params(**threads)
+        if library_of(part) == "lightgbm" and not given.get("force_col_wise"):
+            part.set_params(**REPEATABLE)
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed NumPy's and Python's global generators, and put them back. Threads share them, so take turns."""
+    with _GLOBAL_GENERATORS:
+        numpy_state, python_state = np.random.get_state(legacy=False), random.getstate()  # noqa: NPY002
+        np.random.seed(derive_seed(seed, "numpy"))  # noqa: NPY002
+        random.seed(derive_seed(seed, "python"))
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)  # noqa: NPY002
+            random.setstate(python_state)

@@ -70,7 +70,8 @@ def preparation(estimator: Any, columns: tuple[Column, ...], x_fit: np.ndarray) 
     steps = [part for part in parts if not isinstance(part, Pipeline)]
     if len(steps) == 1:
         settings = steps[0].get_params()
-        if "enable_categorical" in settings:
+        splits_categories = settings.get("booster") != "gblinear" and settings.get("tree_method") != "exact"
+        if "enable_categorical" in settings and splits_categories:
             steps[0].set_params(enable_categorical=True)
             return lambda x: to_frame(x, columns)
         if settings.get("categorical_features") is not None:

@@ -3,8 +3,8 @@
 import json
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -14,20 +14,20 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from lab.errors import InputError
 from lab.learners.base import Fitted, Learner
-from lab.learners.sklearn.estimators import configure, make_repeatable, resolve
+from lab.learners.sklearn.estimators import configure, make_repeatable, resolve, seeded_globals
 from lab.learners.sklearn.features import preparation, select_categories_as_text, to_frame
-from lab.learners.sklearn.identity import fingerprint
+from lab.learners.sklearn.identity import Fingerprint
+from lab.learners.sklearn.stopping import fit_and_stop
+from lab.learners.tables import fitted, label_offset
 from lab.study.settings import Params, Settings
 from lab.tasks.base import EVAL
 from lab.tasks.table.inputs import TableInputs
 
-VERSION = 1
-PATIENCE = 10
+VERSION = 2
 CHUNK = 50_000  # rows scored at once, which bounds the memory that dummy columns take
 
 
@@ -52,10 +52,10 @@ class SklearnLearner(Learner):
         for estimator in self.estimators:
             if not any(hasattr(type(_last_step(estimator)), name) for name in ("predict", "predict_proba")):
                 raise InputError(f"The estimator {_title(estimator)} makes no predictions.")
-        self.fingerprint = fingerprint(self.estimators)
+        self.fingerprint = Fingerprint(self.estimators)
 
     def identity(self) -> Any:
-        return [VERSION, self.fingerprint, self.encode, version("scikit-learn")]
+        return [VERSION, self.encode, self.fingerprint.current()]
 
     def effective(self, params: Params) -> Params:
         try:
@@ -74,11 +74,21 @@ class SklearnLearner(Learner):
         raise errors[0]
 
     def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> Fitted:
+        if inputs.objective == "regression" and (offset := label_offset(inputs.y_fit)):
+            # Not every estimator takes centred labels: a logarithm fails, and a fixed rule ignores them.
+            with suppress(Exception), seeded_globals(seed):
+                result = self._fit(inputs, params, seed, offset)
+                if abs(np.median(result.outputs[EVAL]) - offset) < abs(offset) / 2:
+                    return result
+        with seeded_globals(seed):
+            return self._fit(inputs, params, seed, 0.0)
+
+    def _fit(self, inputs: TableInputs, params: Params, seed: int, offset: float) -> Fitted:
         model = configure(self._estimator_for(inputs.objective), params)
         make_repeatable(model, seed)
         select_categories_as_text(model)
         binary = inputs.objective == "binary"
-        y_fit, y_stop = (y.astype(int) if binary else y for y in (inputs.y_fit, inputs.y_stop))
+        y_fit, y_stop = (y.astype(int) if binary else y - offset for y in (inputs.y_fit, inputs.y_stop))
         with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
             prepare = (
@@ -87,20 +97,22 @@ class SklearnLearner(Learner):
                 else partial(to_frame, columns=inputs.columns)
             )
             x_fit, x_stop = prepare(inputs.x_fit), prepare(inputs.x_stop)
-            _fit(model, x_fit, y_fit, x_stop, y_stop)
+            rounds = fit_and_stop(model, x_fit, y_fit, x_stop, y_stop)
             # A sigmoid needs both classes, and the stop rows may lack a rare one.
             calibration = (x_stop, y_stop) if np.ptp(y_stop) else (x_fit, y_fit)
             predict = _probability(model, *calibration) if binary else model.predict
-            outputs = {
-                part: np.concatenate(
-                    [predict(prepare(x[start : start + CHUNK])) for start in range(0, len(x), CHUNK)]
+            predictions = {
+                part: offset
+                + np.concatenate(
+                    [predict(prepare(x[start : start + CHUNK])) for start in range(0, len(x), CHUNK)],
+                    dtype=np.float64,
                 )
                 for part, x in {EVAL: inputs.x_eval, **inputs.x_pools}.items()
             }
         unconverged = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-        return Fitted(
-            {part: output.astype(np.float32).reshape(-1, 1) for part, output in outputs.items()},
-            {**_trees(_last_step(model)), "unconverged": int(unconverged)},
+        trees = {} if rounds.trees is None else {"trees": int(rounds.trees)}
+        return fitted(
+            predictions, inputs.objective, trees | {"unconverged": int(unconverged)}, rounds.stalled
         )
 
     def _estimator_for(self, objective: str) -> Any:
@@ -129,25 +141,6 @@ def _title(model: Any) -> str:
     return type(_last_step(model)).__name__
 
 
-def _fit(model: Any, x: pd.DataFrame, y: np.ndarray, x_stop: pd.DataFrame, y_stop: np.ndarray) -> None:
-    if type(model) is Pipeline:
-        if len(model) > 1:
-            head = model[:-1]
-            x, x_stop = head.fit_transform(x, y), head.transform(x_stop)
-            model.steps[:-1] = head.steps  # a pipeline with a cache fits copies
-        _fit(model[-1], x, y, x_stop, y_stop)
-    elif has_fit_parameter(model, "X_val") and getattr(model, "early_stopping", True):
-        if getattr(model, "early_stopping", None) == "auto":  # which would ignore them below 10,000 rows
-            model.set_params(early_stopping=True)
-        model.fit(x, y, X_val=x_stop, y_val=y_stop)
-    elif has_fit_parameter(model, "eval_set") and hasattr(model, "early_stopping_rounds"):
-        if model.early_stopping_rounds is None:
-            model.set_params(early_stopping_rounds=PATIENCE)
-        model.fit(x, y, eval_set=[(x_stop, y_stop)], verbose=False)
-    else:
-        model.fit(x, y)
-
-
 def _probability(
     model: Any, x_stop: pd.DataFrame, y_stop: np.ndarray
 ) -> Callable[[pd.DataFrame], np.ndarray]:
@@ -157,11 +150,3 @@ def _probability(
     score = getattr(model, "decision_function", model.predict)
     sigmoid = make_pipeline(StandardScaler(), LogisticRegression()).fit(score(x_stop).reshape(-1, 1), y_stop)
     return lambda x: sigmoid.predict_proba(score(x).reshape(-1, 1))[:, 1]
-
-
-def _trees(model: Any) -> dict[str, int]:
-    if hasattr(model, "best_iteration"):
-        return {"trees": int(model.best_iteration) + 1}
-    if hasattr(model, "n_trees_per_iteration_") and hasattr(model, "n_iter_"):
-        return {"trees": int(model.n_iter_)}
-    return {}

@@ -1,9 +1,15 @@
+import importlib
 import os
+import pickle
 import subprocess
 import sys
 import types
 
+import cloudpickle
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from lab.learners.sklearn import SklearnLearner
 
@@ -86,3 +92,110 @@ def test_a_pipeline_named_in_a_study_has_one_identity_in_every_process(tmp_path,
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
     )
     assert there.stdout.strip() == str(SklearnLearner({"estimator": "my_models.model"}).identity())
+
+
+def with_step(body, head=""):
+    step = f"{head}\ndef step(x):\n    {body}\n"
+    return SOURCE + step + "model.steps.insert(0, ('step', FunctionTransformer(step)))"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    yield tmp_path
+    sys.modules.pop("own_tools", None)
+
+
+def install(folder, version, code="", requires=None, name="own_tools", from_folder=False):
+    """As an installer leaves a package that has no `__version__`."""
+    (folder / f"{name}.py").write_text("def scale(x):\n    return x\n")
+    info = folder / f"{name}.dist-info"
+    info.mkdir(exist_ok=True)
+    needs = f"Requires-Dist: {requires}>=1\n" if requires else ""
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")
+    (info / "RECORD").write_text(f"{name}.py,sha256={code},1\n")
+    if from_folder:
+        (info / "direct_url.json").write_text("{}")
+    importlib.invalidate_caches()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import own_tools; return own_tools.scale(x)",
+        "from own_tools import scale; return scale(x)",
+        "from .json import scale; return scale(x)",
+        "return (lambda: __import__('own_tools'))().scale(x)",
+        "import importlib; return importlib.import_module('own_tools').scale(x)",
+        "return x * float(open('factor.txt').read())",
+    ],
+)
+def test_code_that_is_loaded_while_the_estimator_runs_is_never_taken_as_unchanged(folder, body):
+    (folder / "own_tools.py").write_text("def scale(x):\n    return x\n")
+    assert identity(with_step(body)) != identity(with_step(body))
+
+
+def test_a_worker_agrees_with_its_caller_about_such_code():
+    module = types.ModuleType("notebook")
+    exec(with_step("import own_tools").replace("@functools.cache", ""), vars(module))
+    learner = SklearnLearner({"estimator": module.model})
+    assert pickle.loads(cloudpickle.dumps(learner)).identity() == learner.identity()
+
+
+def test_a_library_imported_inside_a_function_keeps_the_cells():
+    source = with_step("import json, scipy.special; from numpy import log; return x.eval('a + b')")
+    assert identity(source) == identity(source)
+
+
+def test_a_member_of_a_module_that_is_chosen_by_name_is_followed():
+    head = "import types\ntools = types.ModuleType('tools')\ntools.scale = lambda x: x * 2"
+    source = with_step("return getattr(tools, 'scale')(x)", head)
+    assert identity(source) == identity(source) != identity(source.replace("x * 2", "x * 3"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [with_step("return scale(x)", "from own_tools import scale"), with_step("import own_tools")],
+    ids=["at the top", "in a function"],
+)
+@pytest.mark.parametrize(
+    "upgrade",
+    [
+        {"version": "2"},
+        {"version": "2", "name": "own_base"},
+        {"version": "1", "code": "edited", "requires": "own-base"},
+    ],
+    ids=["package", "requirement", "same version"],
+)
+def test_an_upgrade_changes_the_identity(folder, source, upgrade):
+    install(folder, "1", requires="own-base", from_folder=True)
+    install(folder, "1", name="own_base")
+    before = identity(source)
+    assert identity(source) == before
+    install(folder, **upgrade)
+    assert identity(source) != before
+
+
+def test_a_worker_reads_its_own_versions(folder):
+    install(folder, "1")
+    model = make_pipeline(
+        FunctionTransformer(importlib.import_module("own_tools").scale), LogisticRegression()
+    )
+    learner = SklearnLearner({"estimator": model})
+    here, shipped = learner.identity(), cloudpickle.dumps(learner)
+    install(folder, "2")
+    assert pickle.loads(shipped).identity() != here
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "xgboost.XGBClassifier",
+        "lightgbm.LGBMClassifier",
+        "sklearn.ensemble.HistGradientBoostingClassifier",
+        "lab.learners.sklearn.linear.LinearClassifier",
+    ],
+)
+def test_a_librarys_estimator_keeps_its_cells(name):
+    pytest.importorskip(name.partition(".")[0])
+    assert SklearnLearner({"estimator": name}).identity() == SklearnLearner({"estimator": name}).identity()

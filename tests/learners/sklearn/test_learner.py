@@ -1,7 +1,10 @@
+import random
 from dataclasses import replace
 
+import lightgbm
 import numpy as np
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, StackingClassifier
@@ -197,3 +200,62 @@ def test_a_model_without_probabilities_survives_stop_rows_of_one_class():
     inputs = replace(BINARY, y_stop=np.zeros_like(BINARY.y_stop))
     expected = roc_auc_score(LABELS, output("sklearn.svm.LinearSVC"))
     assert roc_auc_score(LABELS, output("sklearn.svm.LinearSVC", inputs)) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("XGBRFClassifier", {"n_estimators": 20}),
+        ("XGBClassifier", {"booster": "gblinear"}),
+        ("XGBClassifier", {"tree_method": "exact"}),
+    ],
+)
+def test_xgboosts_other_models_learn_from_categories(name, params):
+    pytest.importorskip("xgboost")
+    fitted = fit(f"xgboost.{name}", params=params)
+    assert roc_auc_score(LABELS, fitted.outputs["test"]) > 0.75
+    assert fitted.diagnostics["learnt"]
+
+
+@pytest.mark.parametrize("name", ["early_stopping_rounds", "n_iter_no_change"])
+def test_lightgbms_estimator_stops_on_the_stop_rows_when_asked(name):
+    model = LGBMClassifier(n_estimators=500, **{name: 5})
+    fitted = fit(model)
+    assert roc_auc_score(LABELS, fitted.outputs["test"]) > 0.75
+    flipped = fit(model, replace(BINARY, y_stop=1 - BINARY.y_stop))
+    assert flipped.diagnostics["trees"] == 1 < fitted.diagnostics["trees"] < 100
+
+
+@pytest.mark.parametrize("given", [{}, {"n_jobs": -1}, {"nthread": 4}])
+def test_lightgbms_estimator_trains_on_one_thread(given, monkeypatch):
+    threads, train = [], lightgbm.sklearn.train
+
+    def counted(params, **rest):
+        threads.append(params["num_threads"])
+        return train(params, **rest)
+
+    monkeypatch.setattr(lightgbm.sklearn, "train", counted)
+    monkeypatch.setattr(lightgbm.sklearn, "_LGBMCpuCount", lambda only_physical_cores: 8)
+    fit(make_pipeline(StandardScaler(), LGBMClassifier(n_estimators=2, **given)))
+    assert threads == [1]
+
+
+class Dice(ClassifierMixin, BaseEstimator):
+    def fit(self, x, y):
+        self.level_ = random.random()
+        return self
+
+    def predict_proba(self, x):
+        return self.level_ * np.random.rand(len(x), 2)  # noqa: NPY002
+
+
+def test_the_global_generators_follow_the_seed_and_are_left_as_found():
+    learner, outputs = SklearnLearner({"estimator": Dice()}), []
+    for callers_seed, seed in ((5, 1), (6, 1), (6, 2)):
+        np.random.seed(callers_seed)  # noqa: NPY002
+        random.seed(callers_seed)
+        outputs.append(learner.fit(BINARY, {}, seed, 1).outputs["test"])
+        assert np.random.rand() == np.random.RandomState(callers_seed).rand()  # noqa: NPY002
+        assert random.random() == random.Random(callers_seed).random()
+    assert np.array_equal(outputs[0], outputs[1])
+    assert not np.array_equal(outputs[1], outputs[2])
