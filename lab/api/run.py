@@ -12,6 +12,7 @@ from lab.api.request import Request
 from lab.api.results import Results
 from lab.api.stored import NothingFinishedError, describe_run
 from lab.api.terminal import progress
+from lab.data.read.options import as_list
 from lab.engine.plan import Plan, plan_cells
 from lab.engine.queue import CellQueue
 from lab.engine.runner import check_disk, disk_need, run_cells, start_workers
@@ -21,6 +22,8 @@ from lab.learners import learner_class
 from lab.report.folder import check_folder
 from lab.report.registry import check_sections
 from lab.store.store import Store, writing
+from lab.study.files import FILE_KEYS, find_study
+from lab.study.schema import Study
 from lab.study.trials import make_trials
 from lab.tasks import task_class
 from lab.tasks.base import Understanding
@@ -84,7 +87,7 @@ def run(
     narrator = Narrator(request, quiet)
     plan, understanding = prepare(request)
     folder = request.folder(plan.study)
-    check_folder(folder)
+    check_folder(folder, _inputs(request, plan.study))
     narrator.understood(plan, understanding)
     with writing(folder) as store:
         queue = CellQueue(plan, store.cells(cell.key for cell in plan.cells))
@@ -129,6 +132,11 @@ def prepare(request: Request) -> tuple[Plan, Understanding]:
             f"The search holds {len(trials)} distinct trials, not the {budget.trials} asked for."
         )
     return plan_cells(study, learner, samples, trials, budget.repeats), task.understanding
+
+
+def _inputs(request: Request, study: Study) -> list[Any]:
+    data = [source for key in FILE_KEYS for source in as_list(study.data.get(key))]
+    return [find_study(request.study), *data]
 
 
 def _fit(

@@ -1,70 +1,152 @@
-"""The files of an output folder: each replaced in one step, and none of a user's touched."""
+"""The files of an output folder: each replaced in one step, and none of a user's touched.
 
+A file is the lab's own only while it has the checksum that the folder's manifest lists for it.
+"""
+
+import contextlib
 import hashlib
+import os
 import re
 import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from filelock import FileLock
+
 from lab.errors import InputError, LabError
 
 PAGE, SUMMARY, TRIALS = "report.html", "summary.json", "trials.csv"
-MANIFEST = ".report-files"  # a checksum and a path for each figure and table that a report wrote
-ENTRY = re.compile(r"^([0-9a-f]{64})  ((?:figures|tables)/[\w-]+\.\w+)$", re.MULTILINE)
-SIGNATURE = b'<meta name="generator" content="Overfit Lab">'
+MANIFEST = ".report-files"  # a checksum and a path for each file that a report wrote
+LOCK = ".report-lock"
+LOCKS = (LOCK, ".lock")  # the second is the store's; taking a lock empties its file
+ENTRY = re.compile(r"([0-9a-f]{64})  (report\.html|summary\.json|trials\.csv|(?:figures|tables)/[\w-]+\.\w+)")
+FORMATS = {"figures": (".png", ".svg"), "tables": (".csv", ".md", ".tex")}
+# What figures and tables are called, so that a run can refuse before it fits. `save` needs no such list.
+NAMES = re.compile(
+    r"(vote-)?(accounts|equity)|agreement|backtest-(overfitting|seeds|tests)|baselines|commission|doublings"
+    r"|bands-(determinism|policies|splits)|(baseline|learning)-(checkpoints|curves)|ensembles|failures"
+    r"|(draws|draw-agreement|draw-variance|parameters)(-\d\w*)*|(eval|test)-by-rank|frictions|model-size"
+    r"|gap(-by-sample|-scores)?|published|remedies|remedy-scores|(repeat|size|trial)-sweep|returns-curves"
+    r"|rules|samples|scaling(-slopes)?|selected-and-best|signals|strategies|test-against-eval(-by-sample)?"
+    r"|top-(k|trials)|trades-by-\w+|votes"
+)
+# The manifests of release 0.1 list only figures and tables, so its other files are known by their contents.
+UNLISTED = {
+    PAGE: re.compile(rb'<meta name="generator" content="Overfit Lab">'),
+    SUMMARY: re.compile(rb'\A\{\n  "study": .*\n  "label": ', re.DOTALL),
+    TRIALS: re.compile(rb"\Asize,draw,trial,.*\beval_mean,eval_se\b"),
+}
+
+Entries = set[tuple[str, str]]
 
 
-def check_folder(out: Path) -> None:
-    """Refuse a folder in which a report would replace files that no report wrote."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Name a folder for the output.")
-    if not (out / MANIFEST).exists() and not _has_our_page(out):
-        _refuse_to_replace(out, (PAGE, SUMMARY, TRIALS))
+def check_folder(out: Path, inputs: Iterable[object] = ()) -> None:
+    """Refuse a folder in which a report could replace one of `inputs`, or a file that no report wrote."""
+    try:
+        _check_layout(out)
+        with _lock(out) if (out / LOCK).exists() else contextlib.nullcontext():
+            ours = _ours(out)
+            names = {PAGE, SUMMARY, TRIALS} | {
+                f"{kind}/{path.name}"
+                for kind, formats in FORMATS.items()
+                for path in (out / kind).glob("*")
+                if path.suffix in formats and NAMES.fullmatch(path.stem.lower())
+            }
+            _refuse_inputs(out, names | {name for _, name in ours}, inputs)
+            _refuse_others(out, names, ours)
+    except OSError as error:
+        raise InputError(f"Cannot use {out} as the output folder: {error}.") from error
 
 
 def save(out: Path, files: Mapping[str, bytes], *, prune: bool) -> None:
     """Write `files`. With `prune`, remove an earlier report's other files, unless someone has edited them."""
-    check_folder(out)
+    current = {(hashlib.sha256(content).hexdigest(), name) for name, content in files.items()}
     try:
-        manifest = out / MANIFEST
-        earlier = set(ENTRY.findall(manifest.read_text(encoding="utf-8"))) if manifest.exists() else set()
-        current = {(_checksum(content), name) for name, content in files.items() if "/" in name}
-        if manifest.exists() or not _has_our_page(out):  # a copy of a report may lack its hidden file
-            _refuse_to_replace(out, {name for _, name in current} - {name for _, name in earlier})
-        if current or not (manifest.exists() or _has_our_page(out)):
+        _check_layout(out)
+        out.mkdir(parents=True, exist_ok=True)
+        with _lock(out):
+            earlier = _ours(out)
+            _refuse_others(out, files, earlier | current)
             # Listed before they are written, so that a report that is cut short leaves no unlisted file.
-            _list(manifest, earlier | current)
-        for name, content in files.items():
-            _replace(out / name, content)
-        if prune:
-            for checksum, name in earlier:
-                path = out / name
-                if name not in files and path.is_file() and _checksum(path.read_bytes()) == checksum:
-                    path.unlink(missing_ok=True)
-            _list(manifest, current)
+            _list(out, earlier | current)
+            for name, content in files.items():
+                _replace(out / name, content)
+            others = {(checksum, name) for checksum, name in earlier if name not in files}
+            if prune:
+                for checksum, name in others:
+                    if _checksum(out / name) == checksum:
+                        (out / name).unlink()
+            _list(out, current if prune else current | others)
     except OSError as error:
         raise LabError(f"Cannot write the report into {out}: {error}.") from error
 
 
-def _has_our_page(out: Path) -> bool:
-    return (out / PAGE).is_file() and SIGNATURE in (out / PAGE).read_bytes()
+def _lock(out: Path) -> FileLock:
+    """`lab report` may write while a run does, and neither may lose the other's checksums."""
+    return FileLock(out / LOCK)
 
 
-def _refuse_to_replace(out: Path, names: Iterable[str]) -> None:
-    for name in sorted(names):
-        if (out / name).exists():
+def _check_layout(out: Path) -> None:
+    for folder in (out, *(out / kind for kind in FORMATS)):
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise InputError(f"{folder} is a file, where the report needs a folder. Name another with --out.")
+    for path in (out / name for name in LOCKS):
+        if path.is_symlink() or (path.exists() and path.stat().st_size):
+            raise _in_the_way([path])
+
+
+def _ours(out: Path) -> Entries:
+    """The checksum and name of each file that a report wrote here."""
+    manifest = out / MANIFEST
+    if not os.path.lexists(manifest):
+        return set()
+    if _checksum(manifest) is None:
+        raise _in_the_way([manifest])
+    lines = [ENTRY.fullmatch(line) for line in manifest.read_text("utf-8", "replace").splitlines()]
+    if not all(lines):
+        raise _in_the_way([manifest])
+    entries = {(line[1], line[2]) for line in lines if line}
+    if not any(name == PAGE for _, name in entries):
+        for name, contents in UNLISTED.items():
+            if (checksum := _checksum(out / name)) and contents.search((out / name).read_bytes()):
+                entries.add((checksum, name))
+    return entries
+
+
+def _refuse_inputs(out: Path, names: set[str], inputs: Iterable[object]) -> None:
+    paths = [Path(source).expanduser() for source in inputs if isinstance(source, str | os.PathLike)]
+    for path in filter(Path.exists, paths):
+        if any((out / name).exists() and path.samefile(out / name) for name in names):
             raise InputError(
-                f"The report would replace {out / name}. Move it, or name another folder with --out."
+                f"The report could replace {path}, which it reads. Name another folder with --out."
             )
 
 
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _refuse_others(out: Path, names: Iterable[str], ours: Entries) -> None:
+    present = (name for name in sorted(names) if os.path.lexists(out / name))
+    if others := [out / name for name in present if (_checksum(out / name), name) not in ours]:
+        raise _in_the_way(others)
 
 
-def _list(manifest: Path, entries: set[tuple[str, str]]) -> None:
+def _in_the_way(paths: list[Path]) -> InputError:
+    more = f" The same holds for {', '.join(map(str, paths[1:]))}." if paths[1:] else ""
+    return InputError(
+        f"The report would replace {paths[0]}, which the lab did not write there or which has been edited "
+        f"since. Move it, or name another folder with --out.{more}"
+    )
+
+
+def _checksum(path: Path) -> str | None:
+    """None for all but a plain file: the lab writes no links."""
+    if path.is_symlink() or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _list(out: Path, entries: Entries) -> None:
     lines = [f"{checksum}  {name}\n" for checksum, name in sorted(entries, key=lambda entry: entry[::-1])]
-    _replace(manifest, "".join(lines).encode())
+    _replace(out / MANIFEST, "".join(lines).encode())
 
 
 def _replace(path: Path, content: bytes) -> None:

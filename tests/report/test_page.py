@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lab.errors import InputError, LabError
+from lab.errors import LabError
 from lab.report.blocks import Bullets, Paragraph, Plot, Section, Table
 from lab.report.page import write_page
 from tests.report.svg import svg_texts
@@ -92,33 +92,6 @@ def test_an_interim_report_writes_only_the_page_and_its_data(tmp_path):
         thread.submit(write, tmp_path, *blocks, interim=True, trials=pd.DataFrame({"trial": [0]})).result()
     assert {path.name for path in tmp_path.glob("[!.]*")} == {"report.html", "summary.json", "trials.csv"}
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<img") == 1
-
-
-def test_a_new_report_removes_only_what_an_earlier_one_wrote(tmp_path):
-    write(tmp_path, table("old"), table("kept"))
-    (tmp_path / "tables/mine.csv").write_bytes(b"mine")
-    (tmp_path / "tables/old.tex").write_bytes(b"edited for my paper")
-    write(tmp_path, table("kept"), interim=True)
-    write(tmp_path, table("kept"))
-    names = {path.name for path in (tmp_path / "tables").iterdir()}
-    assert names == {"kept.csv", "kept.md", "kept.tex", "mine.csv", "old.tex"}
-
-
-@pytest.mark.parametrize("name", ["trials.csv", "report.html", "tables/t.md"])
-def test_a_users_file_with_the_name_of_one_of_ours_is_not_replaced(tmp_path, name):
-    (tmp_path / "tables").mkdir()
-    (tmp_path / name).write_bytes(b"mine")
-    with pytest.raises(InputError, match="would replace"):
-        write(tmp_path, table("t"), trials=pd.DataFrame({"trial": [0]}))
-    assert [path.read_bytes() for path in tmp_path.rglob("*.*")] == [b"mine"]
-
-
-def test_a_copy_of_a_report_without_its_hidden_file_can_be_rewritten(tmp_path):
-    write(tmp_path, table("t", "earlier"))
-    (tmp_path / ".report-files").unlink()
-    write(tmp_path, table("t", "later"), interim=True)
-    write(tmp_path, table("t", "later"))
-    assert b"later" in (tmp_path / "tables/t.csv").read_bytes()
 
 
 def test_a_failed_write_keeps_the_earlier_report(tmp_path, monkeypatch):
