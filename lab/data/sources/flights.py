@@ -15,6 +15,7 @@ from lab.data.labelled.settings import TableData
 from lab.data.read import Reading, Source, as_written, find_column, parse_numbers, read_table
 from lab.data.read.names import place
 from lab.data.read.reading import join
+from lab.data.sources.expo import download
 from lab.data.table import Table
 from lab.errors import InputError, LabError
 
@@ -70,27 +71,6 @@ def load_airline(data: TableData, seed: int) -> Table:
     ):
         data = data.model_copy(update={"test_start": str(latest_share(years, data.test_share))[:10]})
     return _table(frame, test_frame, data, seed, remarks)
-
-
-def download(year: int, data: TableData) -> Path:
-    """A year's file, from the cache if it is there."""
-    import pooch
-
-    if not 1987 <= data.years[0] < data.years[1] <= 2008:
-        raise InputError("data.years: give a train year and a later test year, from 1987 to 2008.")
-    folder = Path(data.folder).expanduser() if data.folder else pooch.os_cache("overfit-lab") / "airline"
-    name = f"{year}.csv.bz2"
-    if (folder / name).is_file():
-        return folder / name
-    try:
-        return Path(pooch.retrieve(f"{data.url.rstrip('/')}/{name}", None, name, folder))
-    except (OSError, ValueError) as error:
-        train, test = (f"{each}.csv.bz2" for each in data.years)
-        raise InputError(
-            f"Could not download {name} ({type(error).__name__}). Get {train} and {test} from "
-            f"{data.url.replace('doi:', 'https://doi.org/').rstrip('/')} and put them in {folder}, "
-            f"or name them: lab run airline --data {train} --test-data {test}"
-        ) from error
 
 
 def _read(source: Source, columns: dict[str, str], data: TableData) -> Reading:

@@ -1,6 +1,8 @@
 import bz2
+import hashlib
 import http.server
 import importlib.metadata
+import json
 import re
 import threading
 
@@ -69,8 +71,8 @@ def mirror(monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             server.asked.append(self.path)
-            body = expo_year(self.path[1:5])
-            self.send_response(200 if self.path < "/1993" else 404)
+            body = server.pages.get(self.path) or expo_year(self.path[1:5])
+            self.send_response(200 if self.path < "/1993" or self.path in server.pages else 404)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body[:50] if "1992" in self.path else body)
@@ -80,6 +82,7 @@ def mirror(monkeypatch):
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.pages = {}
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -102,6 +105,49 @@ def test_a_failed_download_says_what_to_put_where_and_leaves_no_stump(mirror, tm
     with pytest.raises(InputError, match=message):
         load(source="airline", url=mirror.url, folder=str(tmp_path), years=[1990, year])
     assert [path.name for path in tmp_path.iterdir()] == ["1990.csv.bz2"]
+
+
+PAGE = b"<html><body>Please prove that you are no robot.</body></html>"
+
+
+@pytest.fixture
+def dataverse(mirror, monkeypatch):
+    """The mirror as a Dataverse, to which the DOI resolves."""
+    monkeypatch.setattr("pooch.downloaders.doi_to_url", lambda doi, **_: f"{mirror.url}/dataset.xhtml")
+    files = []
+    for year in (1990, 1991):
+        mirror.pages[f"/api/access/datafile/{year}"] = body = expo_year(year)
+        entry = {"id": year, "filename": f"{year}.csv.bz2", "md5": hashlib.md5(body).hexdigest()}
+        files.append({"dataFile": entry})
+    listing = json.dumps({"data": {"latestVersion": {"files": files}}}).encode()
+    mirror.pages["/api/datasets/:persistentId?persistentId=doi:10.7910/DVN/HG7NV7"] = listing
+    return mirror
+
+
+@pytest.mark.parametrize("sent", [PAGE, expo_year(2005)], ids=["a page", "another file"])
+def test_a_download_without_the_repositorys_checksum_is_not_kept(dataverse, tmp_path, sent):
+    dataverse.pages["/api/access/datafile/1990"] = sent
+    with pytest.raises(InputError, match=r"Could not download 1990.csv.bz2 \(MD5"):
+        load(source="airline", folder=str(tmp_path))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_page_from_a_mirror_is_not_kept(mirror, tmp_path):
+    mirror.pages["/1990.csv.bz2"] = PAGE
+    with pytest.raises(InputError, match="other than a whole bzip2 file"):
+        load(source="airline", url=mirror.url, folder=str(tmp_path))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("cached", [PAGE, expo_year(1990)[:-1], b""], ids=["a page", "cut short", "empty"])
+def test_a_bad_file_in_the_cache_is_fetched_again(dataverse, tmp_path, cached):
+    (tmp_path / "1990.csv.bz2").write_bytes(cached)
+    keys = {"source": "airline", "encoding": "latin-1", "folder": str(tmp_path)}
+    assert load(**keys).train.y.tolist() == [0, 1, 0] * 25
+    assert (tmp_path / "1990.csv.bad").read_bytes() == cached
+    dataverse.asked.clear()
+    load(**keys)
+    assert not dataverse.asked
 
 
 def test_local_airline_files_are_cut_between_years_or_as_given(tmp_path):
