@@ -80,8 +80,10 @@ def study(name: str, file: Path, options: dict[str, Any], out: Path) -> None:
 
 def audit(file: Path, out: Path) -> None:
     of_trials = "trials" in file.stem
-    options: dict[str, Any] = {"eval": "cv", "test": "holdout"} if of_trials else {"returns": True}
-    flags = ["--eval", "cv", "--test", "holdout"] if of_trials else ["--returns"]
+    options: dict[str, Any] = (
+        {"eval": "cv", "test": "holdout", "minimize": False} if of_trials else {"returns": True}
+    )
+    flags = ["--eval", "cv", "--test", "holdout", "--maximize"] if of_trials else ["--returns"]
     words = ["audit", file, *flags, "--out", out]
     command(f"audit {file.stem}", words, lambda: lab.audit(file, out=out, **options))
 

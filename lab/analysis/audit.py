@@ -16,15 +16,22 @@ from lab.analysis.search import describe_search
 from lab.metrics import Metric
 
 NEEDS_OUTPUTS = "This needs each model's outputs row by row, which a table of trials does not hold."
+NO_ORDER = "The table does not tell in which order the trials ran; a column of trial numbers would."
 SCORES = ["eval_mean", "eval_se", "test_mean", "test_sd"]
 
 
 def analyse_trials(
-    table: pd.DataFrame, parameters: list[str], metric: Metric, study: str, warnings: Iterable[str] = ()
+    table: pd.DataFrame,
+    parameters: list[str],
+    metric: Metric,
+    study: str,
+    warnings: Iterable[str] = (),
+    in_order: bool = True,
 ) -> Findings:
     """`table` has eval_mean, test_mean and `parameters`, and may have eval_se, test_sd, size, draw and trial.
 
-    Its rows are in the order in which the trials ran. Draws are matched by parameters, or else by trial.
+    `in_order` says that its rows are in the order in which the trials ran. Draws are matched by parameters,
+    or else by trial.
     """
     absent = {"size": None, "draw": 0, "eval_se": np.nan, "test_sd": np.nan}
     reasons = {column: "The table has no such error bars." for column in SCORES if column not in table}
@@ -46,6 +53,8 @@ def analyse_trials(
             )
             for draw, rows in of_size.groupby("draw", dropna=False)
         ]
+        if not in_order:
+            found = [replace(sample, overtuning_in_order=Estimate.null(NO_ORDER)) for sample in found]
         samples += [replace(sample, reasons=reasons) for sample in found]
         if len(found) > 1:
             draws.append(_draws(found, metric.sign))

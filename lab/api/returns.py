@@ -10,8 +10,10 @@ from lab.report.backtest.returns import write_returns
 from lab.report.page import Written
 
 
-def audit_returns(files: Sequence[Source], out: Path, options: ReadOptions | None = None) -> Written:
-    returns = read_returns(files, options or ReadOptions())
+def audit_returns(
+    files: Sequence[Source], out: Path, options: ReadOptions | None = None, drop: Sequence[str] = ()
+) -> Written:
+    returns = read_returns(files, options or ReadOptions(), drop)
     search = assess(returns.values, returns.periods_per_year)
     more = f" and {len(files) - 1} more" if len(files) > 1 else ""
     return write_returns(returns, search, source_name(files[0]) + more, out)

@@ -14,11 +14,12 @@ def audit(
     eval: Annotated[str | None, option("COL", "The score that the search selected by.")] = None,
     test: Annotated[str | None, option("COL", "The score on data that the search never saw.")] = None,
     minimize: Annotated[
-        bool | None, Option("--minimize/--maximize", help="Lower, or (by default) higher, scores are better.")
+        bool | None, Option("--minimize/--maximize", help="Lower, or higher, scores are better.")
     ] = None,
     eval_se: Annotated[str | None, option("COL", "The standard error of the eval score.")] = None,
     test_sd: Annotated[str | None, option("COL", "The standard deviation of the test score.")] = None,
     draw: Annotated[str | None, option("COL", "Which sample of training data a row used.")] = None,
+    drop: Annotated[list[str] | None, option("COL", "Leave a column out; repeatable.")] = None,
     returns: Annotated[
         bool, Option("--returns", help="FILE holds dates and each strategy's returns.")
     ] = False,
@@ -33,5 +34,7 @@ def audit(
 
     columns = {"eval": eval, "test": test, "eval_se": eval_se, "test_sd": test_sd, "draw": draw}
     settings = dict(map(parse_assignment, set or []))
-    written = lab.audit(files, **columns, minimize=minimize, returns=returns, out=out, set=settings)
+    written = lab.audit(
+        files, **columns, minimize=minimize, drop=drop or [], returns=returns, out=out, set=settings
+    )
     show_report(console(), written)

@@ -1,7 +1,7 @@
 """Anyone's table of strategy returns: a date column, then a column for each strategy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +9,16 @@ import pandas as pd
 
 from lab.data.prices.clock import describe_step, periods_per_year, stamp, usual_step
 from lab.data.prices.stamps import read_stamps
-from lab.data.read import Reading, ReadOptions, Source, as_written, read_table
+from lab.data.read import Reading, ReadOptions, Source, as_written, find_column, match_column, read_table
 from lab.data.read.names import place, unique_names
 from lab.data.read.numbers import TEXT, not_a_number, try_numbers
 from lab.errors import InputError
+from lab.shell import shell_line
 
 FEWEST_PERIODS = 12
 NO_LOSS = 30  # this many gains without a loss: 1 in 600 monthly records with a Sharpe ratio of 3
 MISSING_CODE = -99.99  # as in the Fama-French files
+MAX_NAMED = 5  # columns in one message
 MAX_RETURNS = 50_000_000
 MAX_VOLATILITY = 3.0  # a year; beyond 300%, the values are more likely per cent than fractions
 
@@ -35,11 +37,21 @@ class Returns:
         return periods_per_year(self.times)
 
 
-def read_returns(sources: Sequence[Source], options: ReadOptions) -> Returns:
-    """Several files are joined on their dates."""
+def read_returns(sources: Sequence[Source], options: ReadOptions, drop: Sequence[str] = ()) -> Returns:
+    """Several files are joined on their dates. `drop` names columns, or strategies, to leave out."""
     notes: list[str] = []
-    tables = [_read_one(read_table(source, options), options, notes) for source in sources]
+    tables, seen = [], []
+    for source in sources:
+        reading = read_table(source, options)
+        seen += list(reading.frame)
+        tables.append(_read_one(replace(reading, frame=_without(reading.frame, drop)), options, notes))
+    # A long table's strategies, and columns that several files share, get their names only here.
     table = _joined(tables, sources)
+    if dropped := [find_column(dict.fromkeys([*seen, *table]), name) for name in drop]:
+        table = _without(table, drop).dropna(how="all")
+        notes.append(f"Left out as asked: {', '.join(dropped)}.")
+    if table.empty:
+        raise InputError("No column of returns is left.")
     if table.size > MAX_RETURNS:
         raise InputError(
             f"The table holds more than {MAX_RETURNS:,} returns, the limit. Sum them by the day or hour."
@@ -75,6 +87,14 @@ def read_returns(sources: Sequence[Source], options: ReadOptions) -> Returns:
     return Returns(names, times, values, fractions, notes, [] if fractions else [unit])
 
 
+def _without(frame: pd.DataFrame, drop: Sequence[str]) -> pd.DataFrame:
+    return frame.drop(columns=[found for name in drop if (found := match_column(frame, name))])
+
+
+def _drop_flags(names: list[str]) -> str:
+    return shell_line([word for name in names[:MAX_NAMED] for word in ("--drop", name)])
+
+
 def _read_one(reading: Reading, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
     frame, source, options = reading.frame, reading.source, as_written(options, reading)
     notes += reading.notes
@@ -86,7 +106,7 @@ def _read_one(reading: Reading, options: ReadOptions, notes: list[str]) -> pd.Da
             idle.append(name)
             words += [name] * bool(stray.all())
         elif stray.any():
-            raise not_a_number(frame[name], stray)
+            raise not_a_number(frame[name], stray, f", or leave the column out with {_drop_flags([name])}")
         else:
             columns[name] = _as_fractions(frame[name], values)
     if not columns:
@@ -173,12 +193,13 @@ def _refuse_levels(names: list[str], values: np.ndarray) -> None:
         raise InputError(
             f"The column '{levels[0]}' looks like prices, not returns{more}: each value is close to the one "
             "before, as in a price, an equity curve, a cumulative return or an interest rate. Give each "
-            "period's own return, such as 0.01 or 1% (in pandas: prices.pct_change()), or remove the column."
+            "period's own return, such as 0.01 or 1% (in pandas: prices.pct_change()), or leave such columns "
+            f"out with {_drop_flags(levels)}."
         )
     if gross:
         raise InputError(
             f"The column '{gross[0]}' scatters round 1, as prices over the price before do. Subtract 1 to "
-            "get returns."
+            f"get returns, or leave such columns out with {_drop_flags(gross)}."
         )
 
 
@@ -188,6 +209,7 @@ def _refuse_lossless(names: list[str], values: np.ndarray) -> None:
     if len(lossless := np.flatnonzero((gains >= NO_LOSS) & (low >= 0) & (high > low))):
         raise InputError(
             f"The column '{names[lossless[0]]}' has {gains[lossless[0]]:,} gains and no loss, as an interest "
-            "rate, a position or a count of trades has, and would pass for an edge. Remove it or, if it is a "
-            "strategy's return, subtract the cash rate."
+            "rate, a position or a count of trades has, and would pass for an edge. Leave such columns out "
+            f"with {_drop_flags([names[at] for at in lossless])} or, if it is a strategy's return, subtract "
+            "the cash rate."
         )

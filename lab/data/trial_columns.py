@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lab.data.read import name_key
+from lab.data.score_names import HELD_OUT, is_gain, is_loss, measure, words
 
 # The columns taken where the user names none: our own trials.csv, then Optuna's and scikit-learn's tables.
 USUAL = {
@@ -24,6 +25,7 @@ UNFINISHED = re.compile(
 )
 STATES = {"state", "status", "trialstate", "runstatus"}
 NUMBERS = {"number", "trial", "trialnumber", "trialid"}
+NAMES = ("name", "runname", "trialname", "tags.mlflow.runname", "modelname", "model")
 # In a table without prefixes, a name with one of these words is a record of the run, not a setting.
 RECORDS = re.compile(
     r"(?:^|[\W_])(?:id|state|status|time|date|datetime|duration|seconds|runtime|runtm|created|user|source|file"
@@ -59,6 +61,22 @@ def number_column(table: pd.DataFrame, samples: pd.DataFrame) -> str | None:
     return None
 
 
+def name_column(table: pd.DataFrame, samples: pd.DataFrame) -> str | None:
+    """The column that names the trials: text throughout, with no name twice in a sample."""
+    for key in NAMES:
+        for name, column in table.items():
+            text = name_key(name) == key and all(isinstance(cell, str) for cell in column)
+            if text and not samples[["size", "draw"]].assign(name=column).duplicated().any():
+                return str(name)
+    return None
+
+
+def is_saved_index(column: pd.Series) -> bool:
+    """The row numbers that pandas and R write under a blank name."""
+    blank = column.name in ("Unnamed: 0", "column1")
+    return blank and column.dtype.kind in "iu" and column.is_unique and column.max() <= 2 * len(column)
+
+
 def parameter_columns(order: list[str], table: pd.DataFrame, scores: pd.DataFrame) -> dict[str, str]:
     """The columns of `table` that are parameters, each with its name less the tool's prefix."""
     if is_ours(order):
@@ -67,9 +85,26 @@ def parameter_columns(order: list[str], table: pd.DataFrame, scores: pd.DataFram
     if prefixed:
         counts = Counter(prefixed.values())
         return {name: short if counts[short] == 1 else name for name, short in prefixed.items()}
-    settings = [name for name in table if not RECORDS.search(name)]
+    results = _other_scores(order, table) | {name for name in table if is_saved_index(table[name])}
+    settings = [name for name in table if not RECORDS.search("_".join(words(name))) and name not in results]
     settings = [name for name in settings if not _counts_rows(table[name])] or settings
     return {name: name for name in _shared_columns(table[settings], scores)}
+
+
+def _other_scores(order: list[str], table: pd.DataFrame) -> set[str]:
+    """Columns of fractions that are named after a metric (train_loss) or measured on held-out rows.
+
+    Settings with such words, as loss_weight, loss = "hinge" and test_size = 0.2 or 0.3, are none.
+    """
+    held_out = {tuple(measure(name)) for name in order if HELD_OUT & {*words(name)}}
+    found = set()
+    for name, column in table.select_dtypes("float").items():
+        values, measured = column.dropna(), measure(str(name))
+        metric = any(is_loss(word) or is_gain(word) for word in measured[-1:])
+        measurement = (*measured,) in held_out and 2 * values.nunique() > len(values)
+        if (values % 1 != 0).any() and (metric or measurement):
+            found.add(str(name))
+    return found
 
 
 def _counts_rows(column: pd.Series) -> bool:

@@ -21,7 +21,8 @@ from lab.data.read import (
 from lab.data.read import source_name as name_of
 from lab.data.read.frame import check_distinct
 from lab.data.read.numbers import not_a_number, try_numbers
-from lab.data.trial_columns import USUAL, is_ours, number_column, parameter_columns, unfinished
+from lab.data.trial_columns import USUAL, is_ours, name_column, number_column, parameter_columns, unfinished
+from lab.data.trial_order import run_order, sorted_by_score
 from lab.errors import InputError
 from lab.study.sizes import parse_size
 
@@ -31,7 +32,7 @@ FLAGS = dict(zip((*SCORES, "draw"), ("--eval", "--eval-se", "--test", "--test-sd
 
 @dataclass(frozen=True, eq=False)
 class TrialTable:
-    """The trials that finished, in file order. The frames share one index."""
+    """The trials that finished, in the order in which they ran. The frames share one index."""
 
     names: dict[str, str]  # the user's column for each key of FLAGS that has one
     scores: pd.DataFrame  # size, draw, trial, and SCORES; NaN where a column is not given
@@ -40,6 +41,7 @@ class TrialTable:
     left_out: dict[str, int]  # rows, by cause
     left_out_evals: np.ndarray  # of the finished trials that lack only a test score
     notes: list[str]
+    in_order: bool  # False where the table does not tell the order of the run
 
     def frame(self) -> tuple[pd.DataFrame, list[str]]:
         """All columns side by side, and the names of the parameters among them."""
@@ -54,7 +56,10 @@ class TrialTable:
 
 
 def read_trials(
-    sources: Sequence[Source], names: dict[str, str | None], options: ReadOptions | None = None
+    sources: Sequence[Source],
+    names: dict[str, str | None],
+    options: ReadOptions | None = None,
+    drop: Sequence[str] = (),
 ) -> TrialTable:
     """One table from all `sources`. `names` has the user's column, or None, for each key of FLAGS."""
     check_distinct(sources)
@@ -64,6 +69,8 @@ def read_trials(
     options = as_written(options or ReadOptions(), *readings)
     if len(frames) > 1:
         frames = _alike(frames, sources)
+    dropped = [find_column(dict.fromkeys(name for frame in frames for name in frame), name) for name in drop]
+    frames = [frame.drop(columns=dropped, errors="ignore") for frame in frames]
     chosen = _choose(frames, files, names, options)
     table = pd.concat(
         [_typed(*pair, chosen, options) for pair in zip(frames, files, strict=True)], ignore_index=True
@@ -79,27 +86,48 @@ def read_trials(
         listing = ", ".join(f"{cause}: {count}" for cause, count in left_out.items())
         raise InputError(f"No row is a finished trial with both scores ({listing}).")
 
-    scores = _samples(table, chosen, kept)
+    samples = _samples(table, chosen, kept)
+    scores = samples[kept].copy()
     # A row that is left out, such as one of units, may be all that kept a column from being numbers.
     rest = infer_numbers(
         table[kept].drop(columns=[*chosen.values(), *["size"] * is_ours(list(table))]), options
     )
     numbered_by = number_column(rest, scores)
+    ordered_by, ranks = None, pd.Series(table.index, table.index)
     if numbered_by:
         scores["trial"] = rest.pop(numbered_by).astype(int)
     else:
-        notes.append("Trials are numbered from 0, in the order of the rows.")
+        ordered_by, ranks = run_order(table.drop(columns=list(chosen.values())), options) or (None, ranks)
+        ran = samples.loc[ranks.sort_values(kind="stable").index]
+        scores["trial"] = ran.groupby(["size", "draw"], dropna=False).cumcount()
     for role in SCORES:
         scores[role] = table[chosen[role]] if role in chosen else np.nan
-    parameters = parameter_columns(list(table), rest, scores)
+    in_order = bool(ranks[kept].notna().all() and (numbered_by or ordered_by or not sorted_by_score(scores)))
+    if not numbered_by:
+        order = f"'{ordered_by}'" if ordered_by and ranks.notna().any() else "the rows"
+        notes.append(f"Trials are numbered from 0, in the order of {order}.")
+    sample = scores.groupby(["size", "draw"], dropna=False, sort=False).ngroup()
+    scores = scores.iloc[np.lexsort((scores["trial"], sample))]
+    rest = rest.loc[scores.index]
+
+    # Between draws, a name such as a model's may be what tells which trials are the same.
+    named_by = name_column(rest, scores)
+    records = [ordered_by, named_by if sample.max() == 0 else None]
+    settings = rest if is_ours(list(table)) else rest.drop(columns=records, errors="ignore")
+    parameters = parameter_columns(list(table), settings, scores)
+    others = rest.drop(columns=list(parameters))
+    if named_by and "name" not in rest:
+        others = others.drop(columns=named_by, errors="ignore").assign(name=rest[named_by])
+        notes.append(f"Trials are named by '{named_by}'.")
     return TrialTable(
         names=chosen,
         scores=scores,
         params=rest[list(parameters)].rename(columns=parameters),
-        others=rest.drop(columns=list(parameters)),
+        others=others,
         left_out=left_out,
         left_out_evals=table[chosen["eval_mean"]][untested].to_numpy(),
         notes=notes,
+        in_order=in_order,
     )
 
 
@@ -126,6 +154,9 @@ def _choose(
     chosen = {}
     for role, flag in FLAGS.items():
         name = names.get(role) or match_column(frames[0], *USUAL[role])
+        optional = name is not None and role in ("eval_se", "test_sd") and not names.get(role)
+        if optional and frames[0][name].isna().all():  # as in the trials.csv of an audit without error bars
+            continue
         if name is not None:
             found = [
                 find_column(frame, name, f"column of {file}")
@@ -168,12 +199,11 @@ def _scores(column: pd.Series, file: str, role: str, options: ReadOptions | None
 
 
 def _samples(table: pd.DataFrame, chosen: dict[str, str], kept: pd.Series) -> pd.DataFrame:
-    """Each kept row's size (known only in our own trials.csv), draw and position in that sample."""
+    """Each row's size (known only in our own trials.csv) and draw."""
     draw = table[chosen["draw"]] if "draw" in chosen else pd.Series(0, table.index)
     if draw[kept].isna().any():
         raise InputError(
             f"The column '{chosen['draw']}' is empty in {draw[kept].isna().sum()} finished rows."
         )
     size = table["size"].map(parse_size, na_action="ignore") if is_ours(list(table)) else None
-    samples = pd.DataFrame({"size": size, "draw": draw.convert_dtypes()})
-    return samples.assign(trial=samples.groupby(["size", "draw"], dropna=False).cumcount())[kept]
+    return pd.DataFrame({"size": size, "draw": draw.convert_dtypes()})

@@ -16,13 +16,13 @@ from lab.report import page
 TRIALS = pd.DataFrame(
     {
         "depth": [2, 4, 6, 8, 10, 12],
-        "valid": [0.71, 0.78, 0.73, 0.75, 0.70, np.nan],
+        "valid_auc": [0.71, 0.78, 0.73, 0.75, 0.70, np.nan],
         "holdout": [0.70, 0.69, 0.74, 0.72, 0.66, np.nan],
         "error": 0.01,
         "spread": 0.02,
     }
 )
-COLUMNS = {"eval": "valid", "test": "holdout"}
+COLUMNS = {"eval": "valid_auc", "test": "holdout"}
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_the_published_draws_agree(audit, reference_data):
 def test_the_command_writes_a_whole_report_into_its_default_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("search.csv").write_text(TRIALS.to_csv(index=False, sep=";", decimal=","), encoding="utf-8")
-    flags = "--eval valid --test holdout --eval-se error --test-sd spread --set data.decimal=,"
+    flags = "--eval valid_auc --test holdout --eval-se error --test-sd spread --set data.decimal=,"
     result = CliRunner().invoke(app, ["audit", "search.csv", *flags.split()])
     assert result.exit_code == 0
     assert "1 row left out (no eval score: 1)" in result.output
@@ -82,7 +82,11 @@ def test_minimize_turns_every_comparison(audit):
 
 
 def test_a_column_named_like_a_loss_needs_a_direction(audit):
-    losses = {"files": TRIALS.rename(columns={"valid": "val_rmse"}), "eval": "val_rmse", "test": "holdout"}
+    losses = {
+        "files": TRIALS.rename(columns={"valid_auc": "val_rmse"}),
+        "eval": "val_rmse",
+        "test": "holdout",
+    }
     with pytest.raises(lab.InputError, match="add --minimize, or else --maximize"):
         audit(**losses)
     assert picks(audit(**losses, minimize=True))[0] == 0.70
@@ -97,19 +101,18 @@ def test_a_column_named_like_a_loss_needs_a_direction(audit):
     ],
 )
 def test_a_direction_against_the_names_and_signs_is_refused(audit, eval, sign, test, minimize, message):
-    table = pd.DataFrame({eval: sign * TRIALS["valid"], test: TRIALS["holdout"]})
+    table = pd.DataFrame({eval: sign * TRIALS["valid_auc"], test: TRIALS["holdout"]})
     with pytest.raises(lab.InputError, match=message):
         audit(table, eval=eval, test=test, minimize=minimize)
 
 
 def test_a_winner_without_a_test_score_gets_a_warning(audit):
-    assert "no test score" in " ".join(audit(TRIALS.fillna({"valid": 0.9}), **COLUMNS).warnings)
-    assert "no test score" not in " ".join(audit(TRIALS.fillna({"valid": 0.5}), **COLUMNS).warnings)
+    assert "no test score" in " ".join(audit(TRIALS.fillna({"valid_auc": 0.9}), **COLUMNS).warnings)
+    assert "no test score" not in " ".join(audit(TRIALS.fillna({"valid_auc": 0.5}), **COLUMNS).warnings)
 
 
 def test_an_explicit_minimize_outranks_a_columns_name(audit):
-    table = TRIALS.rename(columns={"valid": "1-auc"})
-    result = audit(table, eval="1-auc", test="holdout", minimize=True)
+    result = audit(TRIALS, **COLUMNS, minimize=True)
     assert picks(result)[0] == 0.70
     assert any("reads like a score to raise" in warning for warning in result.warnings)
 
@@ -159,3 +162,69 @@ def test_one_trial_gives_nulls_and_their_reasons(tmp_path):
 def test_the_verdict_says_which_way_was_taken_as_better(audit):
     assert audit(TRIALS, **COLUMNS).verdict[-1].endswith("higher is better.")
     assert audit(TRIALS, **COLUMNS, minimize=True).verdict[-1].endswith("lower is better.")
+
+
+def scored(eval, test="holdout", sign=1):
+    table = pd.DataFrame({eval: sign * TRIALS["valid_auc"], test: sign * TRIALS["holdout"]})
+    return {"files": table, "eval": eval, "test": test}
+
+
+@pytest.mark.parametrize(
+    "name", ["cv_score", "score_val", "valAUC", "val/acc", "metrics.f1", "mean_test_score"]
+)
+def test_a_name_that_says_higher_is_better_needs_no_direction(audit, name):
+    assert picks(audit(**scored(name)))[0] == 0.78
+
+
+@pytest.mark.parametrize(
+    ("eval", "test", "sign"),
+    [
+        ("value", "user_attrs_test_score", 1),
+        ("value", "test_accuracy", 1),
+        ("valRMSE", "testRMSE", 1),
+        ("cv", "holdout", 1),
+        ("fid_score", "holdout", 1),
+        ("cv_score", "test_mae", 1),
+        ("1-auc", "holdout", 1),
+        ("neg_auc", "holdout", -1),
+        ("val_auc", "test_auc", -1),
+    ],
+)
+def test_any_other_name_asks_for_the_direction(audit, eval, test, sign):
+    with pytest.raises(lab.InputError, match="add --minimize, or else --maximize"):
+        audit(**scored(eval, test, sign))
+    low, high = sorted([sign * 0.70, sign * 0.78])
+    assert picks(audit(**scored(eval, test, sign), minimize=True))[0] == low
+    assert picks(audit(**scored(eval, test, sign), minimize=False))[0] == high
+
+
+def test_the_command_takes_either_direction_and_drops_columns(audit, tmp_path):
+    TRIALS.rename(columns={"valid_auc": "value"}).to_csv(tmp_path / "t.csv", index=False)
+    for flag, trial in (("--minimize", 4), ("--maximize", 1)):
+        words = ["audit", str(tmp_path / "t.csv"), "--test", "holdout", "--out", str(tmp_path / "out"), flag]
+        assert CliRunner().invoke(app, [*words, "--drop", "error", "--drop", "spread"]).exit_code == 0
+        selected = json.loads((tmp_path / "out/summary.json").read_bytes())["samples"][0]["selected"]
+        assert (selected["trial"], list(selected["params"])) == (trial, ["depth"])
+
+
+def test_our_own_ranks_say_that_higher_is_better(audit, tmp_path):
+    first = audit(TRIALS, **COLUMNS)
+    assert picks(audit(first.path.with_name("trials.csv"), out=tmp_path / "again")) == picks(first)
+
+
+def test_overtuning_in_order_follows_the_run_and_not_the_rows(audit):
+    # The incumbent's test score goes 0.5, 0.9, 0.8: it ends 0.1 below its best.
+    run = pd.DataFrame({"number": range(4), "auc": [0.6, 0.7, 0.8, 0.65], "test": [0.5, 0.9, 0.8, 0.1]})
+
+    def overtuning(table):
+        return audit(table, eval="auc").summary["samples"][0]["overtuning_in_order"]
+
+    by_value = run.sort_values("auc", ascending=False)
+    assert overtuning(run) == overtuning(by_value) == pytest.approx(0.1)
+    assert overtuning(by_value.drop(columns="number")) is None
+
+
+def test_the_verdict_names_the_selected_trial(audit):
+    result = audit(TRIALS.assign(model=list("uvwxyz")), **COLUMNS)
+    assert result.summary["samples"][0]["selected"]["name"] == "v"
+    assert "trial 'v'" in " ".join(result.verdict)

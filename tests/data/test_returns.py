@@ -97,3 +97,24 @@ def test_a_code_for_missing_values_can_be_named(tmp_path):
     table().assign(b=np.r_[-99.99, -99.99, table()["b"][2:]]).to_csv(tmp_path / "coded.csv")
     options = ReadOptions.parse({"missing": -99.99}, "data")
     assert np.isnan(read_returns([tmp_path / "coded.csv"], options).values).sum() == 2
+
+
+def test_a_refusal_names_the_drop_that_settles_it():
+    frame = table()
+    frame = frame.assign(**{"my equity": (1 + frame["a"]).cumprod(), "turnover": frame["a"].abs()})
+    with pytest.raises(InputError, match=r"--drop .my equity."):
+        read(frame)
+    with pytest.raises(InputError, match="--drop turnover"):
+        read_returns([frame], ReadOptions(), ["my equity"])
+    returns = read_returns([frame], ReadOptions(), ["my equity", "Turnover"])
+    assert returns.values == pytest.approx(table().to_numpy())
+    with pytest.raises(InputError, match="nearest is 'turnover'"):
+        read_returns([frame], ReadOptions(), ["turnovr"])
+
+
+def test_drop_takes_a_column_or_a_strategy_of_a_long_table():
+    long = table().melt(ignore_index=False).assign(turnover=0.5)
+    returns = read_returns([long], ReadOptions(), ["turnover", "a"])
+    assert (returns.names, returns.values[:, 0]) == (["b"], pytest.approx(table()["b"].to_numpy()))
+    with pytest.raises(InputError, match="No column of returns is left"):
+        read_returns([long], ReadOptions(), ["turnover", "a", "b"])

@@ -123,3 +123,48 @@ def test_a_word_in_place_of_a_score_is_a_failed_row():
 def test_bad_tables_get_a_message_that_names_the_cause(frame, names, message):
     with pytest.raises(InputError, match=message):
         read_trials([frame], names)
+
+
+STARTS = pd.to_datetime(["2024-01-02 09:00", "2024-01-02 10:00", "2024-01-02 11:00"])
+
+
+@pytest.mark.parametrize("rows", [[2, 1, 0], [1, 2, 0]], ids=["newest first", "by value"])
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("number", [0, 1, 2]),
+        ("fit_order", [1, 2, 3]),
+        ("", [0, 1, 2]),
+        ("start_time", STARTS.tz_localize("UTC")),
+        ("Start Time", STARTS.strftime("%d/%m/%Y %H:%M")),
+        ("Created", [1704186000123, 1704189600123, 1704193200123]),
+    ],
+)
+def test_trials_come_in_the_order_in_which_they_ran(tmp_path, name, column, rows):
+    listed = pd.concat([pd.DataFrame({name: column}), PLAIN], axis=1).iloc[rows]
+    table = read_trials([write(tmp_path, listed.to_csv(index=False))], NAMES)
+    assert table.scores[["trial", "eval_mean"]].values.tolist() == [[0, 0.71], [1, 0.74], [2, 0.73]]
+    assert table.params.to_dict("list") == {"depth": [2, 4, 8]}
+    assert table.in_order
+
+
+def test_runs_that_share_a_stamp_keep_their_place_in_a_list_with_the_newest_first():
+    table = read_trials([PLAIN.assign(start_time=STARTS[[0, 0, 1]])[::-1]], NAMES)
+    assert table.params["depth"].tolist() == [2, 4, 8]
+
+
+@pytest.mark.parametrize("starts", [["01/02/2024", "02/01/2024", "03/01/2024"], ["today", "lately", "once"]])
+def test_start_times_that_give_no_one_order_leave_it_unknown(starts):
+    assert not read_trials([PLAIN.assign(start_time=starts)], NAMES).in_order
+
+
+def test_only_a_column_that_tells_all_trials_apart_names_them():
+    named = read_trials([PLAIN.assign(Model=list("xyz"))], NAMES)
+    assert (list(named.params), named.others["name"].tolist()) == (["depth"], list("xyz"))
+    assert list(read_trials([PLAIN.assign(model=list("xxy"))], NAMES).params) == ["depth", "model"]
+
+
+def test_other_scores_are_no_parameters_but_settings_with_their_words_are():
+    scores = dict.fromkeys(["val_f1", "testF1", "train_loss", "val_bleu", "train_bleu"], (0.5, 0.6, 0.7))
+    settings = {"loss": "hinge", "loss_weight": [0.1, 0.2, 0.3], "test_size": 0.2, "precision": [16, 32, 16]}
+    assert list(read_trials([PLAIN.assign(**scores, **settings)], NAMES).params) == ["depth", *settings]

@@ -149,5 +149,5 @@ def test_the_notebook_card_has_the_verdict_a_figure_and_the_datas_label(cheap_ru
 def test_a_continuous_parameter_counts_the_trials_without_a_value(trials, tmp_path):
     rate = [None] * 3 + [at / trials for at in range(3, trials)]
     table = pd.DataFrame({"rate": rate, "cv": range(trials), "holdout": range(trials)})
-    lab.audit(table, eval="cv", test="holdout", out=tmp_path)
+    lab.audit(table, eval="cv", test="holdout", minimize=False, out=tmp_path)
     assert "Not shown: 3 without a number" in svg_texts(tmp_path / "figures/parameters.svg")

@@ -1,0 +1,61 @@
+"""The order in which a table's trials ran. Tools list the newest first, and people sort by score."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from lab.data.read import ReadOptions, name_key
+from lab.data.read.times import try_times
+from lab.data.trial_columns import is_saved_index
+from lab.errors import InputError
+
+# By name_key, after any prefix such as MLflow's "attributes.". The first that a table has is taken.
+ORDERS = (r"(?:fit|run|trial)order",)
+STARTS = (r"start(?:time|edat|ed)|(?:date)?timestart", r"created(?:at)?|creationtime", r"timestamp|datetime")
+FEWEST_SORTED = 4  # fewer trials are often in order of score by chance
+
+
+def run_order(table: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series] | None:
+    """A column that tells when each row ran, and a number for each row that sorts them so.
+
+    The numbers are NaN if the column holds start times that cannot be read.
+    """
+    for pattern in (*ORDERS, *STARTS):
+        for name, column in table.items():
+            key = name_key(str(name).removeprefix("attributes."))
+            if re.fullmatch(pattern, key) and column.nunique() > 1:
+                return str(name), _ranks(column, options)
+    first = table.iloc[:, :1].items()
+    return next(((str(name), column) for name, column in first if is_saved_index(column)), None)
+
+
+def sorted_by_score(scores: pd.DataFrame) -> bool:
+    """Whether the rows of some sample stand in order of a score, and so hardly in the order of the run."""
+    return any(
+        column.nunique() >= FEWEST_SORTED
+        and (column.is_monotonic_increasing or column.is_monotonic_decreasing)
+        for _, rows in scores.groupby(["size", "draw"], dropna=False)
+        for column in (rows["eval_mean"], rows["test_mean"])
+    )
+
+
+def _ranks(column: pd.Series, options: ReadOptions) -> pd.Series:
+    if column.dtype.kind in "iuf":
+        return _rank(column)
+    # 01/02/2024 needs no setting where both readings give one order.
+    readings = []
+    for day_first in (True, False) if options.day_first is None else (options.day_first,):
+        try:
+            times, stray = try_times(column, options.model_copy(update={"day_first": day_first}))
+        except InputError:
+            continue
+        readings.append((stray.sum(), _rank(pd.Series(times, column.index))))
+    best = [ranks for strays, ranks in readings if strays == min(count for count, _ in readings)]
+    return best[0] if best and best[0].equals(best[-1]) else pd.Series(np.nan, column.index)
+
+
+def _rank(times: pd.Series) -> pd.Series:
+    """In a list with the newest first, runs that share a stamp stand newest first too."""
+    backwards = times.dropna().is_monotonic_decreasing
+    return times.iloc[:: -1 if backwards else 1].rank(method="first").reindex(times.index)
