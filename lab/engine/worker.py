@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from lab.core.learner import Learner
-from lab.core.task import Sample
+from lab.core.task import Pool, Sample
 from lab.engine.plan import Cell
 from lab.errors import LabError
 from lab.store.records import CellRecord, CellResult
@@ -38,11 +38,21 @@ class Job:
         result = CellResult(CellRecord(0.0, diagnostics=fitted.diagnostics))
         for part, pool in sample.pools(cell.split).items():
             # Scores come from the outputs as stored, so that the store reproduces them.
-            output = np.ascontiguousarray(fitted.outputs[part], np.float32)
+            output = fitted.outputs[part]
             if output.shape != pool.shape:
                 raise LabError(f"The {part} output has shape {output.shape}, not {pool.shape}.")
+            output = _as_stored(output, pool)
             if not np.isfinite(output).all():
                 raise LabError(f"The model's {part} output holds values that are not finite.")
             result.outputs[part] = output
             result.record.scores[part] = pool.score(output)
         return result
+
+
+def _as_stored(output: np.ndarray, pool: Pool) -> np.ndarray:
+    """As float32, unless its rounding would exceed a thousandth of the model's own errors."""
+    rounded = np.ascontiguousarray(output, np.float32)
+    if output.dtype != np.float64 or (answers := pool.ideal()) is None:
+        return rounded
+    blurred = np.abs(rounded - output).sum() > 1e-3 * np.abs(answers[0] - output).sum()
+    return output if blurred else rounded
