@@ -13,7 +13,10 @@ from lab.api.results import Results
 from lab.api.stored import NothingFinishedError, describe_run
 from lab.api.terminal import progress
 from lab.core.registry import LEARNERS, TASKS
+from lab.core.study import Study
+from lab.core.study_files import FILE_KEYS, find_study
 from lab.core.task import Understanding
+from lab.data.read.options import as_list
 from lab.engine.plan import Plan, plan_cells
 from lab.engine.queue import CellQueue
 from lab.engine.runner import check_disk, disk_need, run_cells, start_workers
@@ -83,7 +86,7 @@ def run(
     narrator = Narrator(request, quiet)
     plan, understanding = prepare(request)
     folder = request.folder(plan.study)
-    check_folder(folder)
+    check_folder(folder, _inputs(request, plan.study))
     narrator.understood(plan, understanding)
     with writing(folder) as store:
         queue = CellQueue(plan, store.cells(cell.key for cell in plan.cells))
@@ -128,6 +131,11 @@ def prepare(request: Request) -> tuple[Plan, Understanding]:
             f"The search holds {len(trials)} distinct trials, not the {budget.trials} asked for."
         )
     return plan_cells(study, learner, samples, trials, budget.repeats), task.understanding
+
+
+def _inputs(request: Request, study: Study) -> list[Any]:
+    data = [source for key in FILE_KEYS for source in as_list(study.data.get(key))]
+    return [find_study(request.study), *data]
 
 
 def _fit(
