@@ -24,6 +24,7 @@ from lab.core.task import EVAL
 from lab.engine.plan import Plan
 from lab.learners.gbm.learner import GbmLearner
 from lab.learners.gbm.scorer import Scorer
+from lab.search.rounds import Ask
 
 LAB = """
 import json, sys, lab
@@ -34,8 +35,12 @@ with open(sys.argv[2], "w", encoding="utf-8") as file:
 """
 
 
+def cells_of(plan):
+    return [plan.cell(0, Ask(trial, repeat)) for repeat in range(plan.repeats) for trial in plan.trials]
+
+
 def plan_of(options: dict[str, Any]) -> Plan:
-    return prepare(Request("flights", **options))[0]
+    return prepare(Request("flights", **options))
 
 
 def two_for_each_num_leaves() -> dict[str, Any]:
@@ -50,7 +55,7 @@ def hand_over(plan: Plan, file: Path) -> None:
     """Write the plan's rows, parameters and seeds for the peer."""
     (sample,) = plan.samples
     splits = {}
-    for split in {cell.split for cell in plan.cells}:
+    for split in {cell.split for cell in cells_of(plan)}:
         inputs, pools = sample.inputs(split), sample.pools(split)
         splits[split.repeat] = {
             "fit": (inputs.x_fit, inputs.y_fit),
@@ -63,7 +68,7 @@ def hand_over(plan: Plan, file: Path) -> None:
         "categorical": [index for index, column in enumerate(inputs.columns) if column.categories],
         "cells": [
             {"trial": cell.trial, "repeat": cell.split.repeat, "params": cell.params, "seed": cell.seed}
-            for cell in plan.cells
+            for cell in cells_of(plan)
         ],
     }
     joblib.dump(data, file)
@@ -106,7 +111,7 @@ def compare_studies(options: dict[str, Any], jobs: int) -> None:
 
 def compare_scoring(size: str, rounds: int) -> None:
     plan = plan_of({"size": size, "trials": 1, "repeats": 1})
-    inputs = plan.samples[0].inputs(plan.cells[0].split)
+    inputs = plan.samples[0].inputs(cells_of(plan)[0].split)
     x = np.vstack([inputs.x_eval, *inputs.x_pools.values()])
     learner = GbmLearner({"max_rounds": rounds})
     print("| leaves x trees | rows | predict, CPU s | extraction + scorer, CPU s | speed | difference |")
@@ -128,7 +133,7 @@ def compare_scoring(size: str, rounds: int) -> None:
 
 def warm_up() -> None:
     plan = plan_of({"size": "1K", "trials": 1, "repeats": 1})
-    GbmLearner({"max_rounds": 2}).fit(plan.samples[0].inputs(plan.cells[0].split), {}, 0, 1)
+    GbmLearner({"max_rounds": 2}).fit(plan.samples[0].inputs(cells_of(plan)[0].split), {}, 0, 1)
 
 
 def main() -> None:

@@ -8,11 +8,12 @@ from lab.errors import InputError, LabError
 if TYPE_CHECKING:
     from lab.api.audit import audit
     from lab.api.check import check
+    from lab.api.history import prune, runs
     from lab.api.results import load
     from lab.api.run import run
     from lab.api.studies import init, studies
 
-__all__ = ["InputError", "LabError", "audit", "check", "init", "load", "run", "studies"]
+__all__ = ["InputError", "LabError", "audit", "check", "init", "load", "prune", "run", "runs", "studies"]
 
 # Loaded on first use, so that `import lab` and `lab --help` are quick.
 _HOMES = {
@@ -20,7 +21,9 @@ _HOMES = {
     "check": "check",
     "init": "studies",
     "load": "results",
+    "prune": "history",
     "run": "run",
+    "runs": "history",
     "studies": "studies",
 }
 

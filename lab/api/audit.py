@@ -1,16 +1,17 @@
 """Audits a search, or a backtest, that was run elsewhere."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from lab.api.options import AuditOptions
+from lab.api.public import public, takes
 from lab.audits.score_names import is_gain, is_loss, is_plain_score, words
 from lab.audits.trial_tables import FLAGS, TrialTable, read_trials
 from lab.core.metric import Metric
-from lab.data.read import ReadOptions, Source, source_name
+from lab.data.read import ReadOptions, source_name
 from lab.data.read.options import as_list
 from lab.errors import InputError
 from lab.lazy import load
@@ -18,40 +19,24 @@ from lab.report.folder import check_folder
 from lab.report.page import Written
 
 
-def audit(
-    files: Source | Mapping[str, Any] | Sequence[Source],
-    *,
-    eval: str | None = None,
-    test: str | None = None,
-    minimize: bool | None = None,
-    eval_se: str | None = None,
-    test_sd: str | None = None,
-    draw: str | None = None,
-    drop: str | Sequence[str] = (),
-    returns: bool = False,
-    out: str | os.PathLike[str] | None = None,
-    set: Mapping[str, Any] | None = None,
-) -> Written:
-    """Write the report for a table of trials or, with `returns`, for a table of strategies' returns.
-
-    `files` is a path, a DataFrame, a `cv_results_` dict, or a list of them, which make one table. `eval`,
-    `test`, `eval_se`, `test_sd` and `draw` name columns, and `drop` those to leave out. `minimize` is True
-    if lower scores are better and False if higher are; it is needed unless the eval column's name says
-    that higher is better. `out` is the output folder. `set` holds the reader's settings, as in a study.
-    """
+@public
+@takes(AuditOptions)
+def audit(asked: AuditOptions) -> Written:
+    """Write the report for a table of trials or, with `returns`, for a table of strategies' returns."""
+    files, minimize, out = asked.files, asked.minimize, asked.out
     listed: list[Any] = list(files) if isinstance(files, list | tuple) else [files]
     sources = [pd.DataFrame(source) if isinstance(source, Mapping) else source for source in listed]
     if not sources:
         raise InputError("Name at least one file to audit.")
-    names = dict(zip(FLAGS, (eval, eval_se, test, test_sd, draw), strict=True))
+    names = dict(zip(FLAGS, (asked.eval, asked.eval_se, asked.test, asked.test_sd, asked.draw), strict=True))
     options = ReadOptions.parse(
-        {key.removeprefix("data."): value for key, value in (set or {}).items()}, "data"
+        {key.removeprefix("data."): value for key, value in (asked.set or {}).items()}, "data"
     )
     stem = "table" if isinstance(sources[0], pd.DataFrame) else _stem(Path(sources[0]))
     folder = Path("results", "runs", f"audit-{stem}") if out is None else Path(out).expanduser()
     check_folder(folder, sources)
-    dropped = [str(name) for name in as_list(drop)]
-    if returns:
+    dropped = [str(name) for name in as_list(asked.drop)]
+    if asked.returns:
         if idle := [FLAGS[role] for role, name in names.items() if name] + ["--minimize"] * bool(minimize):
             raise InputError(f"{idle[0]} is for a table of trials; it would do nothing with --returns.")
         return load("lab.api.returns:audit_returns")(sources, out=folder, options=options, drop=dropped)
@@ -74,10 +59,7 @@ def _higher_is_better(table: TrialTable, minimize: bool | None) -> bool:
     if minimize is None and ranked is None and not named:
         name = table.names["eval_mean"]
         doubt = "reads like a loss" if is_loss(name) else "could be a loss or a score to raise"
-        raise InputError(
-            f"'{name}' {doubt}. Say which way is better: add --minimize, or else --maximize (in Python, "
-            "minimize=True or False)."
-        )
+        raise InputError(f"'{name}' {doubt}. Say which way is better: add --minimize, or else --maximize.")
     if ranked is not None and ranked == bool(minimize):
         advice = "higher scores first; leave out" if ranked else "lower scores first; add"
         raise InputError(f"The table's eval_rank puts {advice} --minimize.")

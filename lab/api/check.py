@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from lab.api.public import public
 from lab.data import quality
 from lab.data.prices import Finding, PriceData, Prices
 from lab.data.prices.clock import SECOND, stamp
@@ -61,8 +62,14 @@ class Checked:
         return "\n".join(line for line, _ in self.lines())
 
 
+@public
 def check(files: Source | Sequence[Source], settings: Mapping[str, Any] | None = None) -> Checked:
-    """Check price files or DataFrames. `settings` are keys of a study's [data] section, such as `target`."""
+    """Look for flaws in prices that would fake a profit.
+
+    Args:
+        files: Price files or DataFrames, of bars or ticks.
+        settings: Keys of a study's [data] section, such as `target`.
+    """
     sources = [files] if isinstance(files, str | os.PathLike | pd.DataFrame) else list(files)
     if not sources:
         raise InputError("Name at least one price file to check.")

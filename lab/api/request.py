@@ -3,59 +3,32 @@
 import copy
 import os
 import re
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from lab.api.options import RunOptions, declared, flag
 from lab.core.overrides import is_qualified, override, qualify, spell
 from lab.core.registry import LEARNERS, TASKS
 from lab.core.study import Budget, Study
 from lab.core.study_files import Document, find_study, read_study, shipped
+from lab.data.read.options import as_list
 from lab.errors import InputError
 from lab.shell import shell_line
 
 RUNS = Path("results/runs")
 
-# Options that are short for one key of the study file.
-KEYS = {
-    "size": "size",
-    "draws": "draws",
-    "seed": "seed",
-    "control": "control",
-    "data": "data.files",
-    "test_data": "data.test_file",
-    "target": "data.target",
-    "time": "data.time",
-    "group": "data.group",
-    "metric": "task.metric",
-}
+OPTIONS = declared(RunOptions)
 
 
-@dataclass(frozen=True)
-class Request:
-    """Fields are named as the options of `lab run`, except `estimator` and `space`, which only Python has."""
+@dataclass
+class Request(RunOptions):
+    study: str | Path = ""
 
-    study: str | Path
-    size: Any = None
-    trials: int | None = None
-    repeats: int | None = None
-    draws: int | None = None
-    full: bool = False
-    seed: int | None = None
-    control: str | None = None
-    data: list[Any] | None = None
-    test_data: Any = None
-    target: str | None = None
-    time: str | None = None
-    group: str | None = None
-    drop: list[str] = field(default_factory=list)
-    metric: str | None = None
-    set: dict[str, Any] = field(default_factory=dict)
-    jobs: int | None = None
-    scheduler: str | None = None
-    out: str | Path | None = None
-    estimator: Any = None
-    space: dict[str, Any] | None = None
+    def __post_init__(self) -> None:
+        self.study = self.study or ("flights" if self.data is None else "table")
+        self.data = None if self.data is None else as_list(self.data)
+        self.drop = as_list(self.drop)
 
     def resolve(self) -> Study:
         if self.jobs is not None and self.jobs < 1:
@@ -66,12 +39,11 @@ class Request:
             _use_estimator(document, self.estimator)
         if self.space is not None:
             override(document, "space", dict(self.space))
-        for option, key in KEYS.items():
-            if (value := getattr(self, option)) is not None:
-                override(document, key, value)
+        for name, option in OPTIONS.items():
+            if option.key and (value := getattr(self, name)) is not None:
+                override(document, option.key, value)
         # Full names first: they may change the task or the learner that short names belong to.
-        for key in sorted(self.set, key=lambda key: not is_qualified(key)):
-            value = self.set[key]
+        for key, value in sorted((self.set or {}).items(), key=lambda item: not is_qualified(item[0])):
             value = copy.copy(value) if isinstance(value, dict) else value
             override(
                 document, key if is_qualified(key) else qualify(document, key, value, _keys(document)), value
@@ -94,7 +66,12 @@ class Request:
     @property
     def size_is_shipped(self) -> bool:
         """Whether the size is a shipped study's, which knew nothing of the user's data and yields to it."""
-        return bool(self.data) and self.study in shipped() and self.size is None and "size" not in self.set
+        return (
+            bool(self.data)
+            and self.study in shipped()
+            and self.size is None
+            and "size" not in (self.set or {})
+        )
 
     def folder(self, study: Study) -> Path:
         if self.out is not None:
@@ -111,7 +88,7 @@ class Request:
         """The command line that asks for the same; empty if the request holds Python objects."""
         words = ["lab", "run", str(self.study)]
         try:
-            for name in (item.name for item in fields(self)[1:]):
+            for name in list(OPTIONS)[1:]:
                 words += _words(name, getattr(self, name))
         except TypeError:
             return ""
@@ -119,17 +96,19 @@ class Request:
 
 
 def _words(name: str, value: Any) -> list[str]:
-    flag = f"--{name.replace('_', '-')}"
-    if value is None or isinstance(value, bool):
-        return [flag] if value else []
+    option = OPTIONS[name]
+    if value is None or (option.parsed is None and isinstance(value, bool)):
+        return []
+    if isinstance(value, bool):
+        return [flag(name)] if value else option.off.split()
     if name == "set":
         value = [f"{key}={spell(item)}" for key, item in value.items()]
     elif name == "size" and isinstance(value, list | tuple):
         value = ",".join(map(str, value))
     values = value if isinstance(value, list) else [value]
-    if name == "estimator" or not all(isinstance(item, str | int | os.PathLike) for item in values):
+    if option.parsed is None or not all(isinstance(item, str | int | os.PathLike) for item in values):
         raise TypeError(name)
-    return [word for item in values for word in (flag, str(item))]
+    return [word for item in values for word in (flag(name), str(item))]
 
 
 def _use_estimator(document: Document, estimator: Any) -> None:

@@ -4,26 +4,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lab.analysis.analyse import analyse
-from lab.analysis.evidence import Evidence
+from lab.analysis.evidence import Evidence, Fit
 from lab.analysis.findings import Findings
-from lab.api.stored import read_run
+from lab.api.history import find_run, folder_of
+from lab.api.public import public
 from lab.core.sizes import format_size, parse_size
 from lab.core.task import EVAL, TEST
 from lab.errors import InputError, unknown
 from lab.report.page import Written
 from lab.report.write import write_report
-from lab.store.store import FILE_NAME, Store
+from lab.store.store import Store
 
 
 class Results:
-    """A snapshot of the folder's latest run. Findings are computed when first asked for."""
+    """A snapshot of one run of an output folder. Findings are computed when first asked for."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, run: int | None = None) -> None:
         self.folder = folder
-        self.run = read_run(Store(folder))
+        self.run = find_run(Store(folder), run)
 
     @cached_property
     def findings(self) -> Findings:
@@ -67,45 +69,59 @@ class Results:
     def cells(self) -> pd.DataFrame:
         """A row for each cell: its single-model score on each part, its seconds and its diagnostics."""
         return pd.DataFrame(
-            {"size": sample.size, "draw": sample.draw, "trial": trial.number, "repeat": repeat}
-            | {part: scores[index, repeat] for part, scores in sample.scores.items()}
-            | {"seconds": sample.seconds[index, repeat]}
-            | sample.diagnostics[index][repeat]
+            {
+                "size": sample.size,
+                "draw": sample.draw,
+                "fold": number,
+                "trial": trial.number,
+                "repeat": repeat,
+            }
+            | fit.scores
+            | {"seconds": fit.seconds}
+            | fit.diagnostics
             for sample in self.run.samples
-            for index, trial in enumerate(sample.trials)
-            for repeat in range(sample.repeats)
+            for number, fold in enumerate(filter(None, [*sample.folds, sample.final]))
+            for trial, fits in zip(fold.trials, fold.fits, strict=True)
+            for repeat, fit in enumerate(fits)
         )
 
     def outputs(
         self, trial: int, part: str = TEST, *, repeat: int | None = None, size: Any = None, draw: int = 0
     ) -> pd.DataFrame:
-        """What a trial said for each row of a part: one repeat's model, or by default their average.
+        """What a trial said for each row of a part, fold after fold.
 
-        Eval rows differ between repeats, so they come stacked, with a `repeat` column.
+        Args:
+            trial: Its number, as in trials.csv.
+            part: eval, row_holdout, day_holdout or test.
+            repeat: One repeat's model. By default their average or, for eval, every repeat's own rows.
+            size: Of a sweep; by default the largest.
+            draw: Which sample of that size.
         """
-        sample = self._sample(size, draw)
-        numbers = [item.number for item in sample.trials]
-        if part not in sample.scores:
-            raise unknown("part", part, sample.scores)
-        if trial not in numbers or repeat not in (None, *range(sample.repeats)):
+        folds = self._sample(size, draw).folds
+        if part not in folds[0].scores:
+            raise unknown("part", part, folds[0].scores)
+        frames = []
+        for number, fold in enumerate(folds):
+            fits = next(
+                (fits for each, fits in zip(fold.trials, fold.fits, strict=True) if each.number == trial), []
+            )
+            marks = {"fold": number} if len(folds) > 1 else {}
+            if repeat is not None:
+                frames += [
+                    _frame(fit, part, fit.output(part), marks) for at, fit in enumerate(fits) if at == repeat
+                ]
+            elif part == EVAL:
+                frames += [
+                    _frame(fit, part, fit.output(part), marks | {"repeat": at}) for at, fit in enumerate(fits)
+                ]
+            elif fits:
+                frames += [_frame(fits[0], part, fold.bagged(part, fold.position(trial)), marks)]
+        if not frames:
             raise InputError(
-                f"There is no such cell: trials run to {numbers[-1]}, repeats to {sample.repeats - 1}."
+                f"There is no such cell: trials run to {folds[0].trials[-1].number}, "
+                f"repeats to {folds[0].repeats - 1}."
             )
-        if part == EVAL and repeat is None:
-            frames = (
-                self.outputs(trial, part, repeat=each, size=size, draw=draw) for each in range(sample.repeats)
-            )
-            return pd.concat(
-                [frame.assign(repeat=each) for each, frame in enumerate(frames)], ignore_index=True
-            )
-        index = sample.position(trial)
-        output = sample.bagged(part, index) if repeat is None else sample.output(part, index, repeat)
-        names = (
-            ["output"] if output.shape[1] == 1 else [f"output_{column}" for column in range(output.shape[1])]
-        )
-        return pd.DataFrame(
-            sample.pool(part, index, repeat or 0).describe() | dict(zip(names, output.T, strict=True))
-        )
+        return pd.concat(frames, ignore_index=True)
 
     def _sample(self, size: Any, draw: int) -> Evidence:
         wanted = self.run.samples[-1].size if size is None else parse_size(size)
@@ -115,7 +131,17 @@ class Results:
         raise InputError(f"The run has no sample of size {format_size(wanted)} and draw {draw}.")
 
 
-def load(folder: str | Path) -> Results:
-    """The results in an output folder. It fits nothing and needs no data file."""
-    path = Path(folder).expanduser()
-    return Results(path.parent if path.name == FILE_NAME else path)
+def _frame(fit: Fit, part: str, output: np.ndarray, marks: dict[str, int]) -> pd.DataFrame:
+    names = ["output"] if output.shape[1] == 1 else [f"output_{at}" for at in range(output.shape[1])]
+    return pd.DataFrame(fit.pool(part).describe() | dict(zip(names, output.T, strict=True)) | marks)
+
+
+@public
+def load(folder: str | Path, run: int | None = None) -> Results:
+    """The results in an output folder. It fits nothing, needs no data file and runs no code from the folder.
+
+    Args:
+        folder: An output folder of `lab.run`.
+        run: A number from `lab.runs`, counted from 1. By default the latest run.
+    """
+    return Results(folder_of(folder), run)

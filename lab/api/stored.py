@@ -3,6 +3,7 @@
 import platform
 from collections import defaultdict
 from dataclasses import asdict, replace
+from datetime import datetime
 from functools import lru_cache, partial
 from importlib import metadata
 from typing import Any
@@ -10,131 +11,182 @@ from typing import Any
 import numpy as np
 
 from lab.analysis.evidence import Evidence, Fit, Fold, Run
+from lab.core.keys import digest
 from lab.core.metric import Metric
 from lab.core.registry import METRICS
-from lab.core.study import Study
+from lab.core.study import Study, Trial
 from lab.core.task import Understanding
-from lab.engine.plan import Plan
+from lab.engine.schedule import Schedule
 from lab.errors import InputError
-from lab.search.trials import Trial
-from lab.store.records import CellRecord
-from lab.store.store import Store
+from lab.search.rounds import SEARCH
+from lab.store.codec import to_json
+from lab.store.database import DamagedError
+from lab.store.store import Record, Store, cell_keys
 
 LIBRARIES = ("overfit-lab", "numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "numba", "jax", "arch")
-
-RunRecord = dict[str, Any]
 
 
 class NothingFinishedError(InputError):
     """No cell of the run has a result."""
 
 
-def describe_run(plan: Plan, understanding: Understanding, budget: str, command: str) -> RunRecord:
-    keys: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for cell in plan.cells:
-        keys[cell.sample][cell.trial].append(cell.key)
-    return {
-        "study": plan.study.model_dump(),
-        "understanding": asdict(understanding)
-        | {"metric": {name: getattr(understanding.metric, name) for name in ("name", "label")}},
-        "trials": [asdict(trial) for trial in plan.trials],
-        "repeats": plan.repeats,
-        "samples": [
-            {
-                "size": sample.size,
-                "draw": sample.draw,
-                "eval_to_fit": sample.eval_to_fit,
-                "notes": sample.notes,
-                "warnings": sample.warnings,
-                "cells": list(keys[position].values()),  # [trial][repeat]
-            }
-            for position, sample in enumerate(plan.samples)
-        ],
-        "budget": budget,
-        "command": command,
-        "versions": {"python": platform.python_version(), **_versions()},
-    }
+class Recorder:
+    """Keeps a run's record up to date with what its searches have asked for."""
+
+    def __init__(self, schedule: Schedule, store: Store, budget: str, command: str) -> None:
+        plan, metric = schedule.plan, schedule.plan.understanding.metric
+        self._schedule, self._store, self._rounds = schedule, store, -1
+        self._record = {
+            "study": plan.study.model_dump(),
+            "understanding": vars(plan.understanding)
+            | {"metric": {"name": metric.name, "label": metric.label}},
+            "trials": len(plan.trials),
+            "repeats": plan.repeats,
+            "budget": budget,
+            "command": command,
+            "versions": {"python": platform.python_version(), **_versions()},
+            "started": _now(),
+        }
+        first_cells = [schedule.asked(position)[0][1] for position in range(len(plan.samples))]
+        self._identity = digest(to_json(self._record["study"]), len(plan.trials), plan.repeats, first_cells)
+
+    def save(self) -> None:
+        ended = self._schedule.queue.is_empty
+        if ended or self._rounds != self._schedule.rounds:
+            self._rounds = self._schedule.rounds
+            samples = [self._sample(position) for position in range(len(self._schedule.plan.samples))]
+            self._store.save_run(
+                self._identity, self._record | {"samples": samples, "ended": _now() if ended else None}
+            )
+
+    def _sample(self, position: int) -> Record:
+        roles: dict[str, dict[int, Record]] = defaultdict(dict)
+        for ask, key in self._schedule.asked(position):
+            if ask.trial.number not in roles[ask.role]:
+                roles[ask.role][ask.trial.number] = {"trial": asdict(ask.trial), "cells": []}
+            roles[ask.role][ask.trial.number]["cells"].append(key)
+        sample = self._schedule.plan.samples[position]
+        names = ("size", "draw", "fold", "final", "eval_to_fit", "notes", "warnings")
+        return {name: getattr(sample, name) for name in names} | {
+            "roles": {role: list(entries.values()) for role, entries in roles.items()}
+        }
 
 
 def _versions() -> dict[str, str]:
     return {name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)}
 
 
-def read_run(store: Store) -> Run:
-    """The latest run, as far as it has come."""
-    record = store.latest_run()
-    trials = [Trial(**trial) for trial in record["trials"]]
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(" ", "seconds")
+
+
+def read_run(store: Store, record: Record) -> Run:
+    """A run, as far as it has come."""
     named = record["understanding"]["metric"]
-    metric = replace(METRICS[named["name"]], label=named["label"])
-    samples, failures = [], []
+    reader = _Reader(store, replace(METRICS[named["name"]], label=named["label"]), bool(record["ended"]))
+    groups: list[list[Record]] = []
     for sample in record["samples"]:
-        cells = store.cells(key for keys in sample["cells"] for key in keys)
-        if evidence := _evidence(store, sample, trials, cells, metric):
-            samples.append(evidence)
-        failures += [
-            {
-                "size": sample["size"],
-                "draw": sample["draw"],
-                "trial": trial,
-                "repeat": repeat,
-                "error": cell.error,
-            }
-            for trial, keys in enumerate(sample["cells"])
-            for repeat, cell in enumerate(map(cells.get, keys))
-            if cell and cell.error
-        ]
-    if failures and not samples:
-        raise NothingFinishedError(f"No cell succeeded. The first failed with: {failures[0]['error']}")
+        groups += [[]] * (sample["fold"] == 0)
+        groups[-1].append(sample)
+    samples = [evidence for evidence in map(reader.evidence, groups) if evidence]
     if not samples:
         raise NothingFinishedError(
-            f"No cell of the latest run in {store.path.parent} has finished, so there is no report."
+            f"No cell succeeded. The first failed with: {reader.failures[0]['error']}"
+            if reader.failures and not reader.succeeded
+            else "Too few cells of this run have finished, so there is no report."
         )
     return Run(
         study=Study.parse(record["study"]),
-        understanding=Understanding(**record["understanding"] | {"metric": metric}),
+        understanding=Understanding(**record["understanding"] | {"metric": reader.metric}),
         samples=samples,
         budget=record["budget"],
-        planned_trials=len(trials),
+        planned_trials=record["trials"],
         planned_repeats=record["repeats"],
-        failures=failures,
+        failures=reader.failures,
         command=record["command"],
         versions=record["versions"],
     )
 
 
-def largest_whole_study(finished: np.ndarray) -> tuple[np.ndarray, int]:
-    """Of trials x repeats, the trials and the number of leading repeats that hold the most finished cells."""
-    whole = np.logical_and.accumulate(finished, axis=1)
-    cells = whole.sum(axis=0) * np.arange(1, whole.shape[1] + 1)
-    repeats = int(cells.argmax()) + 1
-    return np.flatnonzero(whole[:, repeats - 1]), repeats
+def count_finished(store: Store, record: Record) -> int:
+    return sum("cell" in (store.scores(key) or {}) for key in cell_keys(record))
 
 
-def _evidence(
-    store: Store, sample: RunRecord, trials: list[Trial], cells: dict[str, CellRecord], metric: Metric
-) -> Evidence | None:
-    finished = np.array([[key in cells and not cells[key].error for key in keys] for keys in sample["cells"]])
-    kept, repeats = largest_whole_study(finished)
-    if not len(kept):
-        return None
-    keys = [sample["cells"][trial][:repeats] for trial in kept]
-    stored_pool = lru_cache(maxsize=64)(partial(store.pool, metric=metric))
+def largest_whole_study(finished: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """How many repeats of each trial to analyse, given how many it was `asked` and has `finished` in a row.
 
-    def fit(key: str) -> Fit:
-        cell = cells[key]
-        pools = {part: store.pool_key(key, part) for part in cell.scores}
-        return Fit(
-            cell.scores,
-            cell.seconds,
-            cell.diagnostics,
-            pools,
-            partial(store.output, key),
-            lambda part: stored_pool(pools[part]),
+    A search that is cut short must not favour the trials that happened to get further. So repeats count up
+    to the limit that keeps the most cells, and a trial that falls short of it is left out.
+    """
+    wanted = np.minimum(asked, np.arange(1, asked.max() + 1)[:, None])
+    kept = np.where(finished >= wanted, wanted, 0)
+    return kept[kept.sum(axis=1).argmax()]
+
+
+class _Reader:
+    def __init__(self, store: Store, metric: Metric, ended: bool) -> None:
+        self.store, self.metric, self.ended = store, metric, ended
+        self.failures: list[dict[str, Any]] = []
+        self.succeeded = False
+        self._pool = lru_cache(maxsize=64)(partial(store.pool, metric=metric))
+
+    def evidence(self, samples: list[Record]) -> Evidence | None:
+        """Of one size and draw, once each of its folds has a result."""
+        folds = [self._fold(sample) for sample in samples]
+        final = folds.pop() if samples[-1]["final"] else None
+        if not all(folds):
+            return None
+        notes, warnings = (
+            tuple(dict.fromkeys(text for sample in samples for text in sample[kind]))
+            for kind in ("notes", "warnings")
+        )
+        return Evidence(
+            samples[0]["size"], samples[0]["draw"], list(filter(None, folds)), final, notes, warnings
         )
 
-    fold = Fold(
-        [trials[trial] for trial in kept], [[fit(key) for key in row] for row in keys], sample["eval_to_fit"]
-    )
-    return Evidence(
-        sample["size"], sample["draw"], [fold], None, tuple(sample["notes"]), tuple(sample["warnings"])
-    )
+    def _fold(self, sample: Record) -> Fold | None:
+        roles = {role: fold for role in sample["roles"] if (fold := self._role(sample, role))}
+        search = roles.pop(SEARCH, None)
+        return search and replace(search, references=roles)
+
+    def _role(self, sample: Record, role: str) -> Fold | None:
+        entries, place = sample["roles"][role], {"size": sample["size"], "draw": sample["draw"]}
+        fits = [
+            [
+                self._fit(key, place | {"trial": entry["trial"]["number"], "repeat": repeat})
+                for repeat, key in enumerate(entry["cells"])
+            ]
+            for entry in entries
+        ]
+        finished = np.array([[*row, None].index(None) for row in fits])
+        counts = largest_whole_study(finished, np.array([len(row) for row in fits]))
+        kept = np.flatnonzero(counts)
+        trials = [Trial(**entries[at]["trial"]) for at in kept]
+        whole = [list(filter(None, fits[at][: counts[at]])) for at in kept]
+        return Fold(trials, whole, sample["eval_to_fit"]) if trials else None
+
+    def _fit(self, key: str, place: dict[str, int]) -> Fit | None:
+        def checked(read: Any, *arguments: Any) -> Any:
+            try:
+                return read(*arguments)
+            except DamagedError as error:
+                raise DamagedError(
+                    f"{error} That affects trial {place['trial']}, repeat {place['repeat']}, at size "
+                    f"{place['size']:,}. Run the study again into this folder to refit the damaged cells."
+                ) from None
+
+        scores = checked(self.store.scores, key, self.ended)
+        if not scores or "error" in scores:
+            self.failures += [place | scores] if scores else []
+            return None
+        cell, pools = checked(self.store.cell, scores["cell"], True), scores["pools"]
+        self.succeeded = True
+        output = partial(checked, self.store.output, scores["cell"], cell)
+        return Fit(
+            scores["scores"],
+            cell["seconds"],
+            cell["diagnostics"],
+            pools,
+            output,
+            lambda part: checked(self._pool, pools[part]),
+        )

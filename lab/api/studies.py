@@ -33,7 +33,11 @@ def _spell(study: Study, budget: Budget) -> str:
 
 
 def init(study: str | Path) -> Path:
-    """Write a commented study file: a copy of the shipped study of that name, or else one for your table."""
+    """Write a commented study file: a copy of the shipped study of that name, or else one for your table.
+
+    Args:
+        study: The file to write, with or without `.toml`. An existing file is never replaced.
+    """
     path = Path(study).expanduser()
     if path.suffix != ".toml":
         path = Path(f"{path}.toml")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 PLAIN_SECONDS = 10  # between plain lines
 SLOW_SECONDS = 30  # without a finished cell, after which the wait itself says something
 
-Update = Callable[[int, int, int, float | None], None]
+Update = Callable[[int, int, int, int, float | None], None]
 
 
 def console(quiet: bool = False) -> Console:
@@ -52,8 +52,8 @@ def format_duration(seconds: float) -> str:
 
 
 @contextmanager
-def progress(screen: Console, total: int) -> Iterator[Update]:
-    """Gives a function to call with the cells done, the cells failed, the slots and the seconds left."""
+def progress(screen: Console) -> Iterator[Update]:
+    """Gives a function to call with the cells to fit, those done and failed, the slots and seconds left."""
     start = last_line = time.monotonic()
     shown = 0
     bar = Progress(
@@ -63,9 +63,9 @@ def progress(screen: Console, total: int) -> Iterator[Update]:
         disable=screen.quiet or not (screen.is_terminal or screen.is_jupyter),
         refresh_per_second=2,
     )
-    task = bar.add_task(f"0/{total} cells", total=total)
+    task = bar.add_task("Starting", total=None)
 
-    def update(done: int, failed: int, slots: int, left: float | None) -> None:
+    def update(total: int, done: int, failed: int, slots: int, left: float | None) -> None:
         nonlocal last_line, shown
         now, ended = time.monotonic(), done + failed
         words = [f"{ended}/{total} cells", f"{format_duration(now - start)} gone"]
@@ -75,7 +75,7 @@ def progress(screen: Console, total: int) -> Iterator[Update]:
             words.append(f"over {format_duration((now - start) * (total / slots - 1))} left at this pace")
         elif ended < total:
             words.append("time left unknown" if left is None else f"about {format_duration(left)} left")
-        bar.update(task, completed=ended, description=", ".join(words))
+        bar.update(task, total=total, completed=ended, description=", ".join(words))
         pause = SLOW_SECONDS if ended == shown else PLAIN_SECONDS if shown and ended < total else 0
         if bar.disable and now - last_line >= pause:
             screen.print(", ".join(words))

@@ -24,6 +24,7 @@ class Metric:
         suits: The kinds of answer that it can score: binary, regression, returns or episodes.
         bounds: The values that a score can take.
         loss: The loss that it shares its best prediction with, if that is not the mean.
+        version: Change it when the function changes, so that stored cells are scored again.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Metric:
     suits: tuple[str, ...] = ()
     bounds: tuple[float, float] = (-math.inf, math.inf)
     loss: str = ""
+    version: str = ""
 
     @property
     def sign(self) -> int:

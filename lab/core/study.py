@@ -1,5 +1,6 @@
 """What a study file may hold. The task and the learner validate their own sections."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -11,6 +12,14 @@ from lab.core.space import Dimension
 MAX_TRIALS = 10_000
 MAX_REPEATS = 1_000
 MAX_DRAWS = 100
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int  # from 0, in the order drawn
+    params: Params  # what was searched or listed, over the fixed parameters
+    name: str = ""  # only in a named list
+    learner: str = ""  # among the study's learners; "" is that of its [learner] section
 
 
 class Budget(Settings):

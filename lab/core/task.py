@@ -106,11 +106,13 @@ class Split:
 
 
 class Sample(ABC):
-    """`size` rows of the train period with their pools. It is pickled once for each worker."""
+    """`size` rows of one fold's train period with their pools. It is pickled once for each worker."""
 
     size: int
     draw: int
-    fingerprint: str  # a digest of all that decides inputs and pools: data, sample, split, metric, costs
+    fold: int = 0
+    final: bool = False  # after several folds, a last search on all rows, which has no test part
+    fingerprint: str  # a digest of all that decides `inputs`, and of nothing else
     eval_to_fit: float  # eval rows over fit rows, for the corrected t
     notes: tuple[str, ...] = ()  # facts about this sample for the report
     warnings: tuple[str, ...] = ()  # those that belong beside the verdict
@@ -150,3 +152,7 @@ class Task(ABC):
     @abstractmethod
     def sample(self, size: int, draw: int) -> Sample:
         """Raises InputError, naming the largest size there is, if `size` is beyond the data."""
+
+    def folds(self, size: int, draw: int) -> list[Sample]:
+        """A sample for each fold, numbered from 0, and then any final one."""
+        return [self.sample(size, draw)]

@@ -12,13 +12,12 @@ from typing import Any
 import cloudpickle
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
-from lab.core.keys import digest
 from lab.engine.plan import Cell
 from lab.engine.process import claim_jax
 from lab.engine.worker import Job
 from lab.engine.workers import Workers
 from lab.errors import InputError, LabError
-from lab.store.records import CellRecord, CellResult
+from lab.store.store import CellResult
 
 CONNECT_SECONDS = 4
 WORKER_SECONDS = 30  # how long a cluster may be without any worker
@@ -32,8 +31,8 @@ class _Shipment(WorkerPlugin):
 
     def __init__(self, job: Job) -> None:
         self.packed = cloudpickle.dumps(job)
-        self.identity = digest(job.learner.identity())
-        self.uses_jax = job.learner.uses_jax
+        self.identity = job.identity()
+        self.uses_jax = job.uses_jax
         self.job: Job | None = None
 
     def unpacked(self) -> Job:
@@ -41,7 +40,7 @@ class _Shipment(WorkerPlugin):
             if self.uses_jax:
                 claim_jax()
             job = pickle.loads(self.packed)
-            if digest(job.learner.identity()) != self.identity:
+            if job.identity() != self.identity:
                 raise LabError(
                     "A worker has other library versions or other code for the model than this machine. "
                     "Install the same ones everywhere, and restart the workers."
@@ -123,7 +122,7 @@ class Cluster(Workers):
         try:
             return future.result()
         except KilledWorker:
-            return CellResult(CellRecord(0.0, error="The cell killed every worker that tried it."))
+            return CellResult(error="The cell killed every worker that tried it.")
         except LabError:
             raise
         except Exception as error:

@@ -1,24 +1,25 @@
-"""From a study to its cells. A cell's key holds all that decides its numbers, and nothing else."""
+"""From what a search asks for to a cell, whose key holds all that decides its outputs and nothing else."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from lab.core.keys import derive_seed, digest
 from lab.core.learner import Learner
 from lab.core.settings import Params
-from lab.core.study import Study
-from lab.core.task import Sample, Split
+from lab.core.study import Study, Trial
+from lab.core.task import Sample, Split, Understanding
 from lab.errors import InputError
-from lab.search.trials import Trial
+from lab.search.rounds import Ask
 
 MAX_CELLS = 200_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cell:
     key: str
     sample: int  # position among the plan's samples
-    trial: int
     split: Split
+    learner: str  # among the plan's learners
     params: Params  # effective
     seed: int
 
@@ -26,29 +27,39 @@ class Cell:
 @dataclass(frozen=True)
 class Plan:
     study: Study
-    learner: Learner
-    samples: list[Sample]
+    understanding: Understanding
+    learners: dict[str, Learner]  # by the name that trials call them
+    samples: list[Sample]  # by size, then draw, then fold
     trials: list[Trial]
     repeats: int
-    cells: list[Cell]  # repeat by repeat, so that an interrupted study is a smaller whole study
 
+    def __post_init__(self) -> None:
+        if (count := len(self.samples) * len(self.trials) * self.repeats) > MAX_CELLS:
+            raise InputError(f"This study has {count:,} cells; the limit is {MAX_CELLS:,}.")
+        for trial in self.trials:
+            self.effective(trial)
 
-def plan_cells(
-    study: Study, learner: Learner, samples: list[Sample], trials: list[Trial], repeats: int
-) -> Plan:
-    if (count := len(samples) * len(trials) * repeats) > MAX_CELLS:
-        raise InputError(f"This study has {count:,} cells; the limit is {MAX_CELLS:,}.")
-    effective = [learner.effective(trial.params) for trial in trials]
-    identity = digest(study.learner["name"], learner.identity(), study.task.get("metric"))
-    cells = []
-    for repeat in range(repeats):
-        for position, sample in enumerate(samples):
-            place = (study.seed, sample.size, sample.draw, repeat)
-            for trial, params in zip(trials, effective, strict=True):
-                split = Split(
-                    repeat, derive_seed("split", *place, params if study.splits == "reshuffled" else None)
-                )
-                seed = derive_seed("fit", *place, params)
-                key = digest(sample.fingerprint, repeat, split.seed, identity, params, seed)
-                cells.append(Cell(key, position, trial.number, split, params, seed))
-    return Plan(study, learner, samples, trials, repeats, cells)
+    @cached_property
+    def _identities(self) -> dict[str, str]:
+        return {name: digest(type(each).__name__, each.identity()) for name, each in self.learners.items()}
+
+    @cached_property
+    def _effective(self) -> dict[str, Params]:
+        return {}
+
+    def effective(self, trial: Trial) -> Params:
+        key = repr((trial.learner, trial.params))
+        if key not in self._effective:
+            self._effective[key] = self.learners[trial.learner].effective(trial.params)
+        return self._effective[key]
+
+    def cell(self, position: int, ask: Ask) -> Cell:
+        sample, learner, params = self.samples[position], ask.trial.learner, self.effective(ask.trial)
+        place = (self.study.seed, sample.size, sample.draw, ask.repeat)
+        own_split = params if self.study.splits == "reshuffled" else None
+        split, seed = (
+            Split(ask.repeat, derive_seed("split", *place, own_split)),
+            derive_seed("fit", *place, params),
+        )
+        key = digest(sample.fingerprint, split.repeat, split.seed, self._identities[learner], params, seed)
+        return Cell(key, position, split, learner, params, seed)

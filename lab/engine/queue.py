@@ -4,43 +4,52 @@ import time
 from collections import Counter, defaultdict
 from statistics import fmean
 
-from lab.engine.plan import Cell, Plan
-from lab.store.records import CellRecord
+from lab.core.task import Sample
+from lab.engine.plan import Cell
+from lab.store.store import CellResult
+
+Kind = tuple[int, str]  # cells of one size and one trial take about as long
 
 
 class CellQueue:
-    def __init__(self, plan: Plan, stored: dict[str, CellRecord]) -> None:
-        self._sizes = [sample.size for sample in plan.samples]
-        self._seconds: dict[tuple[int, int], list[float]] = defaultdict(list)  # by size and trial
-        self._started: dict[str, tuple[Cell, float]] = {}
+    def __init__(self, samples: list[Sample]) -> None:
+        self._sizes = [sample.size for sample in samples]
+        self._seconds: dict[Kind, list[float]] = defaultdict(list)
+        self._started: dict[Cell, float] = {}
         self._current: list[Cell] = []
         self._later: dict[int, list[Cell]] = defaultdict(list)  # by repeat
-        self.missing: list[Cell] = []
-        # Trials whose effective parameters are equal share their cells.
-        for cell in {cell.key: cell for cell in plan.cells}.values():
-            record = stored.get(cell.key)
-            if record and not record.error:
-                self._seconds[self._kind(cell)].append(record.seconds)
-            else:
-                self.missing.append(cell)
-                self._later[cell.split.repeat].append(cell)
-        self._open = Counter(map(self._kind, self.missing))
-        self._open_repeats = Counter(cell.split.repeat for cell in self.missing)
-        self._repeats = plan.repeats
+        self._open: Counter[Kind] = Counter()
+        self._open_repeats: Counter[int] = Counter()
+        self.missing: list[Cell] = []  # all that the store lacked, finished since or not
+        self.done = self.failed = 0
 
-    def _kind(self, cell: Cell) -> tuple[int, int]:
-        return self._sizes[cell.sample], cell.trial
+    def _kind(self, cell: Cell) -> Kind:
+        return self._sizes[cell.sample], repr((cell.learner, cell.params))
 
     @property
-    def whole_repeats(self) -> int:
-        """How many repeats, from the first, have no cell left."""
-        return min(+self._open_repeats, default=self._repeats)
+    def is_empty(self) -> bool:
+        return self.done + self.failed == len(self.missing)
+
+    @property
+    def past_first_repeat(self) -> bool:
+        return not self._open_repeats[0]
 
     @property
     def any_succeeded(self) -> bool:
         return bool(self._seconds)
 
+    def add(self, cell: Cell, stored: CellResult | None) -> None:
+        """A stored cell only informs the estimate of the time left."""
+        if stored:
+            self._seconds[self._kind(cell)].append(stored.seconds)
+        else:
+            self.missing.append(cell)
+            self._later[cell.split.repeat].append(cell)
+            self._open[self._kind(cell)] += 1
+            self._open_repeats[cell.split.repeat] += 1
+
     def take(self) -> Cell | None:
+        """Repeat by repeat, so that an interrupted study is a smaller whole study."""
         if not self._current and self._later:
             # Slow cells first, so that no core idles at the end. Popping reverses the order.
             cells = self._later.pop(min(self._later))[::-1]
@@ -48,15 +57,18 @@ class CellQueue:
         if not self._current:
             return None
         cell = self._current.pop()
-        self._started[cell.key] = cell, time.monotonic()
+        self._started[cell] = time.monotonic()
         return cell
 
-    def finish(self, cell: Cell, record: CellRecord) -> None:
-        del self._started[cell.key]
+    def finish(self, cell: Cell, result: CellResult) -> None:
+        del self._started[cell]
         self._open[self._kind(cell)] -= 1
         self._open_repeats[cell.split.repeat] -= 1
-        if not record.error:
-            self._seconds[self._kind(cell)].append(record.seconds)
+        if result.error:
+            self.failed += 1
+        else:
+            self.done += 1
+            self._seconds[self._kind(cell)].append(result.seconds)
 
     def seconds_left(self, slots: int) -> float | None:
         """From each trial's own cells so far; else from other trials', in proportion to the size."""
@@ -70,6 +82,6 @@ class CellQueue:
         }
         cost = {kind: known.get(kind, typical[kind[0]]) for kind in self._open}
         total = sum(cost[kind] * count for kind, count in self._open.items())
-        running = list(self._started.values())[:slots]
+        running = list(self._started.items())[:slots]
         spent = sum(min(time.monotonic() - start, cost[self._kind(cell)]) for cell, start in running)
         return (total - spent) / max(min(slots, self._open.total()), 1)

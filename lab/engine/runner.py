@@ -3,28 +3,19 @@
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 
 from lab.engine.plan import Cell, Plan
-from lab.engine.queue import CellQueue
+from lab.engine.schedule import Schedule
 from lab.engine.worker import Job
 from lab.engine.workers import Workers, local_workers
 from lab.errors import LabError
 from lab.lazy import load
-from lab.store.records import BYTES_PER_OUTPUT, CellResult
-from lab.store.store import Store
+from lab.store.store import BYTES_PER_OUTPUT, CellResult
 
 TICK_SECONDS = 0.5
 DISK_RESERVE = 30_000_000  # for the write-ahead log and the report
-
-
-@dataclass(frozen=True)
-class Tick:
-    done: int
-    failed: int
-    slots: int
 
 
 def disk_need(plan: Plan, cells: list[Cell]) -> int:
@@ -51,21 +42,19 @@ def check_disk(folder: Path, need: int) -> None:
 
 
 def start_workers(plan: Plan, cells: int, jobs: int | None, scheduler: str | None) -> Workers:
-    job = Job(plan.learner, plan.samples)
+    job = Job(plan.learners, plan.samples)
     return (
         load("lab.engine.cluster:Cluster")(job, scheduler) if scheduler else local_workers(job, cells, jobs)
     )
 
 
-def run_cells(plan: Plan, queue: CellQueue, workers: Workers, store: Store) -> Iterator[Tick]:
-    """Yields after each wait. Few cells are in flight, so memory does not grow with their number."""
+def run_cells(schedule: Schedule, workers: Workers) -> Iterator[int]:
+    """Yields the number of slots after each wait. Few cells are in flight, so memory stays bounded."""
     running: dict[Future[CellResult], Cell] = {}
-    done = failed = 0
-    while done + failed < len(queue.missing):
-        slots = workers.slots()
-        lost = None
+    while not schedule.queue.is_empty:
+        slots, lost = workers.slots(), None
         try:
-            while len(running) < slots + workers.backlog and (cell := queue.take()):
+            while len(running) < slots + workers.backlog and (cell := schedule.queue.take()):
                 running[workers.submit(cell)] = cell
         except LabError as error:
             lost = error
@@ -75,13 +64,8 @@ def run_cells(plan: Plan, queue: CellQueue, workers: Workers, store: Store) -> I
                 result = workers.result(future)
             except LabError as error:
                 lost = error  # store the other finished cells first
-                continue
-            store.add_cell(
-                cell.key, result, plan.study.task["name"], plan.samples[cell.sample].pools(cell.split)
-            )
-            queue.finish(cell, result.record)
-            failed += bool(result.record.error)
-            done += not result.record.error
+            else:
+                schedule.finish(cell, result)
         if lost:
             raise lost
-        yield Tick(done, failed, slots)
+        yield slots

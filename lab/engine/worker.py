@@ -6,19 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from lab.core.keys import digest
 from lab.core.learner import Learner
 from lab.core.task import Pool, Sample
 from lab.engine.plan import Cell
 from lab.errors import LabError
-from lab.store.records import CellRecord, CellResult
+from lab.store.store import CellResult
 
 
 @dataclass(frozen=True)
 class Job:
     """What every cell of a run needs; shipped once to each worker."""
 
-    learner: Learner
+    learners: dict[str, Learner]
     samples: list[Sample]
+
+    @property
+    def uses_jax(self) -> bool:
+        return any(learner.uses_jax for learner in self.learners.values())
+
+    def identity(self) -> str:
+        return digest([learner.identity() for learner in self.learners.values()])
 
     def run(self, cell: Cell, threads: int) -> CellResult:
         start = time.perf_counter()
@@ -28,14 +36,14 @@ class Job:
                 result = self._fit_and_score(cell, threads)
         except Exception as error:
             message = str(error) if isinstance(error, LabError) else f"{type(error).__name__}: {error}"
-            result = CellResult(CellRecord(0.0, error=message))
-        result.record.seconds = time.perf_counter() - start
+            result = CellResult(error=message)
+        result.seconds = time.perf_counter() - start
         return result
 
     def _fit_and_score(self, cell: Cell, threads: int) -> CellResult:
         sample = self.samples[cell.sample]
-        fitted = self.learner.fit(sample.inputs(cell.split), cell.params, cell.seed, threads)
-        result = CellResult(CellRecord(0.0, diagnostics=fitted.diagnostics))
+        fitted = self.learners[cell.learner].fit(sample.inputs(cell.split), cell.params, cell.seed, threads)
+        result = CellResult(diagnostics=fitted.diagnostics)
         for part, pool in sample.pools(cell.split).items():
             # Scores come from the outputs as stored, so that the store reproduces them.
             output = fitted.outputs[part]
@@ -45,7 +53,7 @@ class Job:
             if not np.isfinite(output).all():
                 raise LabError(f"The model's {part} output holds values that are not finite.")
             result.outputs[part] = output
-            result.record.scores[part] = pool.score(output)
+            result.scores[part] = pool.score(output)
         return result
 
 

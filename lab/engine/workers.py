@@ -14,7 +14,7 @@ from lab.engine import process
 from lab.engine.plan import Cell
 from lab.engine.worker import Job
 from lab.errors import LabError
-from lab.store.records import CellResult
+from lab.store.store import CellResult
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 WORKER_LOST = (
@@ -66,7 +66,7 @@ class Processes(Workers):
             count,
             initializer=process.start,
             # As bytes, so that workers import their libraries side by side and not while the driver waits.
-            initargs=(cloudpickle.dumps(job), job.learner.uses_jax),
+            initargs=(cloudpickle.dumps(job), job.uses_jax),
             env=dict.fromkeys(THREAD_VARIABLES, "1"),
         )
         self._cleanup = ExitStack()
@@ -109,6 +109,6 @@ def local_workers(job: Job, cells: int, jobs: int | None) -> Workers:
     cores = usable_cores(jobs)
     count = min(cores, cells)
     threads = max(min(cores, joblib.cpu_count()) // count, 1)
-    if count == 1 and not job.learner.uses_jax:
+    if count == 1 and not job.uses_jax:
         return InProcess(job, threads)
     return Processes(job, count, threads)

@@ -3,22 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from lab.core.keys import derive_rng, digest
 from lab.core.settings import Params
-from lab.core.study import MAX_TRIALS, Budget, Study
+from lab.core.study import MAX_TRIALS, Budget, Study, Trial
 from lab.errors import InputError
 
 # After this many draws in a row that repeat an earlier trial, the space counts as used up.
 PATIENCE = 2_000
-
-
-@dataclass(frozen=True)
-class Trial:
-    number: int  # from 0, in the order drawn
-    params: Params  # what was searched or listed, over the fixed parameters
-    name: str = ""  # only in a named list
 
 
 def make_trials(study: Study, budget: Budget) -> list[Trial]:

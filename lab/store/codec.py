@@ -1,4 +1,4 @@
-"""Values to and from SQLite columns, without pickles."""
+"""Values to and from what the database holds, without pickles."""
 
 import io
 import json
@@ -25,25 +25,28 @@ def to_json(value: Any) -> str:
     return json.dumps(value, default=_plain)
 
 
-def pack_output(output: np.ndarray) -> tuple[int, bytes]:
-    """The width and the values. A negative width marks float64."""
-    if output.dtype == np.float64:
-        return -output.shape[1], output.astype("<f8", copy=False).tobytes()
-    return output.shape[1], output.astype("<f4", copy=False).tobytes()
+def pack_output(output: np.ndarray) -> tuple[dict[str, Any], bytes]:
+    """How to read the values, and the values."""
+    stored = output.dtype.newbyteorder("<")
+    return {"width": output.shape[1], "type": stored.str}, output.astype(stored, copy=False).tobytes()
 
 
-def unpack_output(width: int, data: bytes) -> np.ndarray:
-    return np.frombuffer(data, "<f8" if width < 0 else "<f4").reshape(-1, abs(width))
+def unpack_output(form: dict[str, Any], data: bytes) -> np.ndarray:
+    return np.frombuffer(data, form["type"]).reshape(-1, form["width"])
 
 
-def pack_pool(pool: Pool) -> tuple[str, bytes]:
+def pack_pool(task: str, pool: Pool) -> tuple[dict[str, Any], bytes]:
+    """Its plain fields, and its arrays."""
     state = pool.state()
     arrays: dict[str, Any] = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
     packed = io.BytesIO()
     np.savez_compressed(packed, allow_pickle=False, **arrays)
-    return to_json({name: value for name, value in state.items() if name not in arrays}), packed.getvalue()
+    return {
+        "task": task,
+        "fields": {name: state[name] for name in state if name not in arrays},
+    }, packed.getvalue()
 
 
-def unpack_pool(task: str, fields: str, arrays: bytes, metric: Metric) -> Pool:
+def unpack_pool(record: dict[str, Any], arrays: bytes, metric: Metric) -> Pool:
     with np.load(io.BytesIO(arrays), allow_pickle=False) as packed:
-        return TASKS[task].Pool(**json.loads(fields) | {"metric": metric}, **packed)
+        return TASKS[record["task"]].Pool(metric=metric, **record["fields"], **packed)

@@ -1,35 +1,149 @@
-"""Opens the SQLite file: its format, its single writer, and its errors in plain words."""
+"""The SQLite file: JSON records and blobs, each with a checksum. Any number may read it while one writes."""
 
+import json
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from lab.errors import InputError, LabError
+from lab.store.format1 import present_as_format_2
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = 0x4F564C42  # "OVLB"
-
 SCHEMA = f"""
 BEGIN;
-CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE NOT NULL, record TEXT NOT NULL);
-CREATE TABLE cells (
-    key TEXT PRIMARY KEY, seconds REAL NOT NULL, scores TEXT NOT NULL, diagnostics TEXT NOT NULL, error TEXT
-);
-CREATE TABLE pools (key TEXT PRIMARY KEY, task TEXT NOT NULL, fields TEXT NOT NULL, arrays BLOB NOT NULL);
-CREATE TABLE outputs (
-    cell TEXT NOT NULL REFERENCES cells, part TEXT NOT NULL, pool TEXT NOT NULL REFERENCES pools,
-    width INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (cell, part)
-);
+CREATE TABLE records (kind TEXT, key TEXT, checksum INTEGER, data TEXT, PRIMARY KEY (kind, key));
+CREATE TABLE blobs (kind TEXT, key TEXT, checksum INTEGER, data BLOB, PRIMARY KEY (kind, key));
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
+Address = tuple[str, str, str]  # table, kind and key
+Row = tuple[Address, str | bytes]
+
+
+class DamagedError(InputError):
+    """What the store holds is not what was written."""
+
+
+class Database:
+    def __init__(self, path: Path, *, write: bool) -> None:
+        self.path = path
+        self._damaged = False
+        self._db, self._format = _connect(path, write)
+        self.close = weakref.finalize(self, self._db.close)
+        if self._format < FORMAT:
+            with _explained(path):
+                present_as_format_2(self._db)
+            if write:
+                self.rebuild(self.addresses())
+
+    def keys(self, table: str, kind: str) -> list[str]:
+        with self._watched():
+            query = f"SELECT key FROM {table} WHERE kind = ? ORDER BY key"
+            return [key for (key,) in self._db.execute(query, (kind,))]
+
+    def addresses(self) -> list[Address]:
+        """Of all that can still be found."""
+        found = []
+        for table in ("records", "blobs"):
+            for source in (table, f"{table} NOT INDEXED")[: 1 + self._damaged]:  # either may have survived
+                with suppress(sqlite3.DatabaseError):
+                    for kind, key in self._db.execute(f"SELECT kind, key FROM {source}"):
+                        found.append((table, kind, key))
+        return list(dict.fromkeys(found))
+
+    def get(self, address: Address) -> bytes | None:
+        table, kind, key = address
+        with self._watched():
+            query = f"SELECT checksum, CAST(data AS BLOB) FROM {table} WHERE kind = ? AND key = ?"
+            checksum, data = self._db.execute(query, (kind, key)).fetchone() or (None, None)
+            # Format 1 has no checksums.
+            if self._format == FORMAT and (checksum, data) != (None, None):  # noqa: SIM102
+                if data is None or checksum != _checksum(address, data):
+                    raise self.damage("a checksum does not match")
+        return data
+
+    def record(self, kind: str, key: str) -> Any:
+        data = self.get(("records", kind, key))
+        return data and json.loads(data)
+
+    def damage(self, cause: str) -> DamagedError:
+        """The error to raise. The file is rebuilt before anything more is written to it."""
+        self._damaged = True
+        return DamagedError(f"{self.path} is damaged: {cause}.")
+
+    def put(self, rows: list[Row], remove: Iterable[Address] = ()) -> None:
+        """One transaction, so the rows are stored together or not at all."""
+        if not self._damaged:
+            with suppress(DamagedError), self._watched():
+                return _write(self._db, rows, remove)
+        self.rebuild(self.addresses())
+        with self._watched():
+            return _write(self._db, rows, remove)
+
+    def rebuild(self, kept: Iterable[Address]) -> None:
+        """Keep only the sound rows among `kept`, in today's format. This migrates, repairs and prunes.
+
+        They are copied to a draft, which then replaces the contents in one transaction: a kill loses nothing.
+        """
+        path = self.path.with_name(f".{self.path.name}.draft")
+        path.unlink(missing_ok=True)
+        try:
+            with _explained(self.path), closing(sqlite3.connect(path)) as draft:
+                size = self._db.execute("PRAGMA main.page_size").fetchone()[0]
+                draft.executescript(f"PRAGMA page_size = {size}; PRAGMA journal_mode = OFF; {SCHEMA}")
+                _write(draft, self._sound(kept), ())
+                self._db.executescript("DROP TABLE IF EXISTS temp.records; DROP VIEW IF EXISTS temp.blobs")
+                draft.backup(self._db)
+        finally:
+            path.unlink(missing_ok=True)
+        self._format, self._damaged = FORMAT, False
+        self.checkpoint()
+
+    def checkpoint(self) -> None:
+        """Move the write-ahead log into the file, which is then whole even while readers stay open."""
+        with suppress(sqlite3.DatabaseError):  # on a full disk the log keeps the cells
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _sound(self, addresses: Iterable[Address]) -> Iterator[Row]:
+        for address in addresses:
+            with suppress(DamagedError):
+                if (data := self.get(address)) is not None:
+                    yield address, data.decode() if address[0] == "records" else data
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        try:
+            with _explained(self.path):
+                yield
+        except DamagedError:
+            self._damaged = True
+            raise
+
+
+def _checksum(address: Address, data: str | bytes) -> int:
+    start = zlib.crc32(" ".join(address).encode())
+    return zlib.crc32(data.encode() if isinstance(data, str) else data, start)
+
+
+def _write(db: sqlite3.Connection, rows: Iterable[Row], remove: Iterable[Address]) -> None:
+    with db:
+        for table, kind, key in remove:
+            db.execute(f"DELETE FROM {table} WHERE kind = ? AND key = ?", (kind, key))
+        for address, data in rows:
+            values = (*address[1:], _checksum(address, data), data)
+            db.execute(f"INSERT OR REPLACE INTO {address[0]} VALUES (?, ?, ?, ?)", values)
+
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
@@ -40,32 +154,31 @@ def explained(path: Path) -> Iterator[None]:
                 "safe; free some space and run the same command again."
             ) from error
         if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-            raise InputError(f"{path} is damaged or is not a results store ({error}).") from error
+            raise DamagedError(f"{path} is damaged or is not a results store ({error}).") from error
         raise LabError(f"Could not use the store {path}: {error}.") from error
 
 
-def connect(path: Path, *, write: bool) -> sqlite3.Connection:
-    if not write and not path.is_file():
-        raise InputError(f"There is no {path.name} in {path.parent}. Name the folder that `lab run` wrote.")
+def _connect(path: Path, write: bool) -> tuple[sqlite3.Connection, int]:
+    """The connection, and the file's format."""
     # WAL needs side files even to read, which a read-only folder cannot take.
     frozen = not write and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     options = "mode=rwc" if write else "immutable=1" if frozen else "mode=rw"
-    with explained(path):
+    with _explained(path):
         db = sqlite3.connect(
-            f"{path.resolve().as_uri()}?{options}", uri=True, timeout=30, check_same_thread=False
+            f"{path.resolve().as_uri()}?{options}", timeout=30, uri=True, check_same_thread=False
         )
         try:
+            db.execute("PRAGMA temp_store = MEMORY")
             if write and not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                 db.executescript(f"PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; {SCHEMA}")
-            _check_format(db, path)
-            db.execute("PRAGMA synchronous = NORMAL" if write else "PRAGMA query_only = ON")
+            db.execute("PRAGMA synchronous = NORMAL")
+            return db, _format(db, path)
         except BaseException:
             db.close()
             raise
-    return db
 
 
-def _check_format(db: sqlite3.Connection, path: Path) -> None:
+def _format(db: sqlite3.Connection, path: Path) -> int:
     if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise InputError(f"{path} is not a results store of Overfit Lab.")
     found = db.execute("PRAGMA user_version").fetchone()[0]
@@ -74,3 +187,4 @@ def _check_format(db: sqlite3.Connection, path: Path) -> None:
             f"{path} has store format {found}, and this release reads formats up to {FORMAT}. "
             "Upgrade Overfit Lab to open it."
         )
+    return found

@@ -1,98 +1,140 @@
-"""The results store of one output folder. Any number may read it while one run writes."""
+"""The results store of one output folder: runs, cells, their scores and their pools. See docs/store.md."""
 
-import json
-import sqlite3
-import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
-from lab.core.keys import digest
 from lab.core.metric import Metric
 from lab.core.task import Pool
 from lab.errors import InputError
 from lab.store.codec import pack_output, pack_pool, to_json, unpack_output, unpack_pool
-from lab.store.database import connect, explained
-from lab.store.records import CellRecord, CellResult
+from lab.store.database import Address, DamagedError, Database, Row
 
 FILE_NAME = "store.sqlite"
+BYTES_PER_OUTPUT = 4.1  # a float32, and SQLite's share
+
+Record = dict[str, Any]
+
+
+@dataclass
+class CellResult:
+    seconds: float = 0.0
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    outputs: dict[str, np.ndarray] = field(default_factory=dict)  # by part
+    scores: dict[str, float] = field(default_factory=dict)  # by part
+    error: str = ""  # if the cell raised; the next run tries it again
 
 
 class Store:
+    """A read gives what was written, or None if nothing was, or raises DamagedError."""
+
     def __init__(self, folder: Path, *, write: bool = False) -> None:
         self.path = folder / FILE_NAME
-        self._db = connect(self.path, write=write)
-        self.close = weakref.finalize(self, self._db.close)
+        if not write and not self.path.is_file():
+            raise InputError(f"There is no {FILE_NAME} in {folder}. Name the folder that `lab run` wrote.")
+        self.database = Database(self.path, write=write)
+        self._sound_pools: set[str] = set()
 
-    def _rows(self, query: str, *values: Any) -> list[Any]:
-        with explained(self.path):
-            return self._db.execute(query, values).fetchall()
+    def runs(self) -> list[str]:
+        """Their keys, oldest first."""
+        return self.database.keys("records", "run")
 
-    def latest_run(self) -> dict[str, Any]:
-        rows = self._rows("SELECT record FROM runs ORDER BY id DESC LIMIT 1")
-        if not rows:
-            raise InputError(f"{self.path} holds no run yet.")
-        return json.loads(rows[0][0])
+    def run(self, key: str) -> Record:
+        return self._found(self.database.record("run", key))
 
-    def cells(self, keys: Iterable[str]) -> dict[str, CellRecord]:
-        """The records of those keys that have one, failed cells included."""
-        rows = self._rows(
-            "SELECT key, seconds, scores, diagnostics, error FROM cells "
-            "WHERE key IN (SELECT value FROM json_each(?))",
-            to_json(list(keys)),
-        )
-        return {
-            key: CellRecord(seconds, json.loads(scores), json.loads(diagnostics), error)
-            for key, seconds, scores, diagnostics, error in rows
-        }
+    def scores(self, key: str, required: bool = False) -> Record | None:
+        """The `cell` that was scored, its `pools` and its `scores`; or else its `error`."""
+        return self._found(self.database.record("scores", key), required)
 
-    def output(self, cell: str, part: str) -> np.ndarray:
-        [(width, data)] = self._rows(
-            "SELECT width, data FROM outputs WHERE cell = ? AND part = ?", cell, part
-        )
-        return unpack_output(width, data)
+    def cell(self, key: str, required: bool = False) -> Record | None:
+        """Its `seconds`, its `diagnostics` and the form of its `outputs`."""
+        return self._found(self.database.record("cell", key), required)
 
-    def pool_key(self, cell: str, part: str) -> str:
-        return self._rows("SELECT pool FROM outputs WHERE cell = ? AND part = ?", cell, part)[0][0]
+    def output(self, key: str, cell: Record, part: str) -> np.ndarray:
+        return unpack_output(cell["outputs"][part], self._found(self.database.get(("blobs", part, key))))
 
     def pool(self, key: str, metric: Metric) -> Pool:
-        return unpack_pool(
-            *self._rows("SELECT task, fields, arrays FROM pools WHERE key = ?", key)[0], metric
-        )
+        record, arrays = self.database.record("pool", key), self.database.get(("blobs", "pool", key))
+        return unpack_pool(self._found(record), self._found(arrays), metric)
 
-    def add_run(self, record: dict[str, Any]) -> None:
-        """Make this the run that a report describes. Earlier runs and their cells stay."""
-        text = to_json(record)
-        with explained(self.path), self._db:
-            self._db.execute("INSERT OR REPLACE INTO runs (key, record) VALUES (?, ?)", (digest(text), text))
+    def _found(self, found: Any, required: bool = True) -> Any:
+        if found is None and required:
+            raise self.database.damage("a part of it is missing")
+        return found
 
-    def add_cell(self, key: str, result: CellResult, task: str, pools: dict[str, Pool]) -> None:
-        """One transaction, so a cell is stored whole or not at all."""
-        record = result.record
-        with explained(self.path), self._db:
-            self._db.execute(
-                "INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?, ?)",
-                (key, record.seconds, to_json(record.scores), to_json(record.diagnostics), record.error),
-            )
-            for part, output in result.outputs.items():
-                pool = pools[part]
-                if not self._rows("SELECT 1 FROM pools WHERE key = ?", pool.key):
-                    self._db.execute(
-                        "INSERT INTO pools VALUES (?, ?, ?, ?)", (pool.key, task, *pack_pool(pool))
-                    )
-                self._db.execute(
-                    "INSERT INTO outputs VALUES (?, ?, ?, ?, ?)",
-                    (key, part, pool.key, *pack_output(output)),
-                )
+    def save_run(self, identity: str, record: Record) -> None:
+        """Make this the latest run, in place of any earlier one of that identity."""
+        try:
+            keys = self.runs()
+        except DamagedError:
+            self.database.put([])
+            keys = self.runs()
+        same = [key for key in keys if key.endswith(identity)]
+        number = max((int(key.split()[0]) for key in keys if key not in same), default=0) + 1
+        row = ("records", "run", f"{number:09} {identity}"), to_json(record)
+        self.database.put([row], [("records", "run", key) for key in same])
 
-    def checkpoint(self) -> None:
-        """Move the write-ahead log into the file, which is then whole even while readers stay open."""
-        with suppress(sqlite3.OperationalError):  # on a full disk the log keeps the cells
-            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def save_cell(
+        self, key: str, scores_key: str, result: CellResult, task: str, pools: dict[str, Pool]
+    ) -> None:
+        """A cell is stored whole or not at all. Without outputs, only new scores of a stored cell are."""
+        if result.error:
+            return self.database.put([(("records", "scores", scores_key), to_json({"error": result.error}))])
+        scores = {
+            "cell": key,
+            "pools": {part: pool.key for part, pool in pools.items()},
+            "scores": result.scores,
+        }
+        rows: list[Row] = [(("records", "scores", scores_key), to_json(scores))]
+        if result.outputs:
+            packed = {part: pack_output(output) for part, output in result.outputs.items()}
+            forms = {part: form for part, (form, _) in packed.items()}
+            cell = {"seconds": result.seconds, "diagnostics": result.diagnostics, "outputs": forms}
+            rows += [(("records", "cell", key), to_json(cell))]
+            rows += [(("blobs", part, key), data) for part, (_, data) in packed.items()]
+        self.save_pools(task, pools.values())
+        return self.database.put(rows)
+
+    def save_pools(self, task: str, pools: Iterable[Pool]) -> None:
+        """Those that are absent or damaged."""
+        for pool in (pool for pool in pools if pool.key not in self._sound_pools):
+            addresses, sound = _pool_addresses(pool.key), False
+            with suppress(DamagedError):
+                sound = all(map(self.database.get, addresses))
+            if not sound:
+                record, arrays = pack_pool(task, pool)
+                self.database.put([(addresses[0], to_json(record)), (addresses[1], arrays)])
+            self._sound_pools.add(pool.key)
+
+    def keep_only(self, runs: list[str]) -> None:
+        """Remove the other runs, and all that only they need."""
+        kept: list[Address] = [("records", "run", key) for key in runs]
+        for key in dict.fromkeys(key for run in runs for key in cell_keys(self.run(run))):
+            with suppress(DamagedError):  # the next run fits it again
+                scores = self.scores(key) or {}
+                kept.append(("records", "scores", key))
+                if "cell" in scores and (cell := self.cell(scores["cell"])):
+                    kept += [("records", "cell", scores["cell"])]
+                    kept += [("blobs", part, scores["cell"]) for part in cell["outputs"]]
+                    kept += [
+                        address for pool in scores["pools"].values() for address in _pool_addresses(pool)
+                    ]
+        self.database.rebuild(dict.fromkeys(kept))
+
+
+def cell_keys(run: Record) -> list[str]:
+    """The key of the scores of each cell that a run has asked for."""
+    entries = (entry for sample in run["samples"] for role in sample["roles"].values() for entry in role)
+    return [key for entry in entries for key in entry["cells"]]
+
+
+def _pool_addresses(key: str) -> tuple[Address, Address]:
+    return ("records", "pool", key), ("blobs", "pool", key)
 
 
 @contextmanager
@@ -100,16 +142,15 @@ def writing(folder: Path) -> Iterator[Store]:
     """The folder's store, for this process alone. The system frees the lock if the process dies."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot use {folder} as the output folder: {error.strerror}.") from error
-    try:
         lock = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"Another run is writing to {folder}. Wait for it to end, or choose another folder with --out."
         ) from None
-    with lock, closing(Store(folder, write=True)) as store:
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot use {folder} as the output folder: {error.strerror}.") from error
+    with lock, closing((store := Store(folder, write=True)).database):
         try:
             yield store
         finally:
-            store.checkpoint()
+            store.database.checkpoint()

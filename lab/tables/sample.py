@@ -41,7 +41,7 @@ class TableSample(Sample):
         self.fingerprint = digest(
             [astuple(column) for column in self._columns],
             [self._objective, kind, self._x, self._y, self._group, self._time if kind == "time" else None],
-            [whole.key, self._x_pools, {part: pool.key for part, pool in self._pools.items()}],
+            self._x_pools,
         )
 
     def _roles(self, split: Split) -> np.ndarray:

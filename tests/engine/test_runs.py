@@ -8,6 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 import lab
 from lab.api.stored import largest_whole_study
+from lab.engine import schedule
+from lab.search.rounds import Ask
+from lab.tables import task
 from tests.support import CheapLearner, churn
 
 
@@ -50,7 +53,6 @@ def test_the_full_budget_reuses_the_quick_cells(cheap_run, fits):
     [
         {"seed": 1},
         {"size": 500},
-        {"metric": "brier"},
         {"drop": "age"},
         {"control": "shuffled"},
         {"data": churn(seed=1)},
@@ -139,12 +141,59 @@ def test_an_interrupted_study_is_a_smaller_whole_study(cheap_run, monkeypatch, t
 
 
 @pytest.mark.parametrize(
-    ("finished", "trials", "repeats"),
-    [(["110", "110", "100"], [0, 1], 2), (["100", "100", "110"], [0, 1, 2], 1), (["011", "111"], [1], 3)],
+    ("finished", "asked", "kept"),
+    [
+        ([2, 2, 1], [3, 3, 3], [2, 2, 0]),
+        ([1, 1, 2], [3, 3, 3], [1, 1, 1]),
+        ([0, 3], [3, 3], [0, 3]),
+        ([1, 9, 3, 1], [1, 9, 3, 1], [1, 9, 3, 1]),
+        ([1, 4, 3, 3], [1, 9, 3, 9], [1, 3, 3, 3]),
+    ],
 )
-def test_a_report_takes_the_largest_block_of_finished_cells(finished, trials, repeats):
-    kept, count = largest_whole_study(np.array([[mark == "1" for mark in row] for row in finished]))
-    assert (kept.tolist(), count) == (trials, repeats)
+def test_a_report_takes_the_largest_whole_study_among_the_finished_cells(finished, asked, kept):
+    assert largest_whole_study(np.array(finished), np.array(asked)).tolist() == kept
+
+
+def test_another_metric_scores_the_stored_cells_and_fits_nothing(cheap_run, fits, tmp_path):
+    by_auc, by_loss = scores(cheap_run()), scores(cheap_run(metric="logloss"))
+    assert len(fits) == 8
+    assert not by_loss.equals(by_auc)
+    pd.testing.assert_frame_equal(by_loss, scores(cheap_run(metric="logloss", out=tmp_path / "fresh")))
+    pd.testing.assert_frame_equal(scores(lab.load(tmp_path / "out", run=1)), by_auc)
+
+
+def test_rewording_what_is_resampled_orphans_no_cell(cheap_run, fits, monkeypatch):
+    cheap_run()
+    units = task.assign_units
+    monkeypatch.setattr(task, "assign_units", lambda *given: (*units(*given)[:2], "other words"))
+    assert cheap_run().summary["samples"][0]["resampled_units"] == "other words"
+    assert len(fits) == 8
+
+
+def halving(study, sample, trials, repeats):
+    """27 trials on 1 repeat, 9 on 3 and 3 on 9: 63 cells."""
+    done = 0
+    for survivors, upto in ((9, 1), (3, 3), (1, 9)):
+        told = yield [Ask(trial, repeat) for trial in trials for repeat in range(done, upto)]
+        means = np.reshape(told, (len(trials), -1)).mean(axis=1)
+        trials, done = [trials[at] for at in np.argsort(-means)[:survivors]], upto
+
+
+def test_a_search_is_told_its_scores_and_a_kill_between_rounds_changes_nothing(
+    cheap_run, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(schedule, "search", halving)
+    whole = scores(cheap_run(trials=27, repeats=9, metric="brier", out=tmp_path / "whole"))
+    repeats = whole.groupby("trial").size()
+    assert repeats.value_counts().to_dict() == {1: 18, 3: 6, 9: 3}
+    first = whole.query("repeat == 0").set_index("trial")["eval"]
+    assert set(repeats[repeats > 1].index) == set(first.nsmallest(9).index)
+
+    seen = fail_on(monkeypatch, {30}, KeyboardInterrupt())
+    with pytest.raises(KeyboardInterrupt):
+        cheap_run(trials=27, repeats=9, metric="brier")
+    pd.testing.assert_frame_equal(scores(cheap_run(trials=27, repeats=9, metric="brier")), whole)
+    assert len(seen) == 64
 
 
 def test_a_short_disk_is_refused_before_any_fit(cheap_run, fits, monkeypatch):

@@ -67,8 +67,7 @@ class TableData(ReadOptions):
     def _all_act(self) -> Self:
         if self.source in ("flights", "synthetic") and self.files:
             raise ValueError(
-                f"this study brings its own {self.source} data. For yours, run: "
-                "lab run table --data FILE --target COLUMN"
+                f"this study brings its own {self.source} data. For yours, run the study 'table'."
             )
         for key in type(self).model_fields:
             if key != "source" and key not in KEYS[self.source] and self.changed(key):

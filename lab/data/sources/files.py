@@ -32,9 +32,7 @@ LISTS = ("features", "drop", "keep", "categorical")
 
 def load_files(data: TableData, seed: int) -> Table:
     if not data.files or data.target is None:
-        raise InputError(
-            "Name your table and the column to predict: lab run table --data FILE --target COLUMN"
-        )
+        raise InputError("Name your table and the column to predict, with --data and --target.")
     check_distinct([*data.files, data.test_file])
     remarks = Remarks()
 

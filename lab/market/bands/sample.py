@@ -81,7 +81,7 @@ class EpisodesSample(Sample):
         }
         self._pools: dict[str, Pool] = {**pools, **{twin: pools[part] for part, twin in TWINS.items()}}
         self.eval_to_fit = len(blocks[EVAL]) / len(blocks[FIT])
-        self.fingerprint = digest(self._inputs.prices, {part: pool.key for part, pool in pools.items()})
+        self.fingerprint = digest(vars(self._inputs))
         self.notes = (
             *(_describe(part, pools[part]) for part in (FIT, EVAL, TEST)),
             "Repeats differ by seed alone, and count as one observation.",

@@ -3,12 +3,12 @@ from itertools import product
 import lab
 from lab.api.request import Request
 from lab.api.run import prepare
-from lab.core.task import TEST
+from lab.core.task import TEST, Split
 
 
 def test_the_study_runs_four_algorithms_under_each_reward():
-    plan, _ = prepare(Request("agent-vote"))
-    found = {(cell.params["algorithm"], cell.params["reward"]) for cell in plan.cells}
+    plan = prepare(Request("agent-vote"))
+    found = {(trial.params["algorithm"], trial.params["reward"]) for trial in plan.trials}
     assert found == set(product(["dqn", "ddpg", "a2c", "ppo"], ["net", "trade", "shaped"]))
 
 
@@ -20,11 +20,11 @@ def test_the_sources_periods_can_be_set_on_prices_with_a_price_index(reference_d
         "task.train_end": "2019-12-31",
         "task.test_start": "2021-01-01",
     }
-    plan, understanding = prepare(Request("agent-vote", data=files, set=dates))
-    pools = plan.samples[0].pools(plan.cells[0].split)
+    plan = prepare(Request("agent-vote", data=files, set=dates))
+    pools = plan.samples[0].pools(Split(0, 0))
     ends = [pools["eval"].time[-1], pools[TEST].decided[0], pools[TEST].time[-1]]
     assert [str(end)[:10] for end in ends] == ["2019-12-31", "2021-01-04", "2024-02-29"]
-    assert any("inflation" in note for note in understanding.notes)
+    assert any("inflation" in note for note in plan.understanding.notes)
 
 
 def test_a_new_threshold_changes_the_vote_without_a_fit(tmp_path):
