@@ -21,6 +21,13 @@ class Period:
     time: np.ndarray | None = None  # datetime64, or numbers that order the rows (a year, a week number)
     group: np.ndarray | None = None  # integer codes; no group stands in both periods
     row: np.ndarray | None = None  # each row's position, from 0, among the data rows of its input
+    # Integer codes of the rows that stay together in every random split, and are one unit of an interval:
+    # the groups, joined by any copies. None where each row stands alone.
+    together: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.together is None:
+            object.__setattr__(self, "together", self.group)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,9 +15,17 @@ from lab.errors import InputError
 
 
 def build_table(
-    reading: Reading, test_frame: pd.DataFrame | None, data: TableData, seed: int, remarks: Remarks
+    reading: Reading,
+    test_frame: pd.DataFrame | None,
+    data: TableData,
+    seed: int,
+    remarks: Remarks,
+    together: np.ndarray | None = None,
 ) -> Table:
-    """`data` spells column names as `reading` does. Every column without another role may be a feature."""
+    """`data` spells column names as `reading` does. Every column without another role may be a feature.
+
+    `together` has a code for each row of the two frames, as in `Period`. By default it is the group's.
+    """
     assert data.target is not None
     frame = reading.frame
     frames = [frame] if test_frame is None else [frame, test_frame]
@@ -32,11 +40,13 @@ def build_table(
         return join([part.to_frame() for part in parts])[name]
 
     labels = in_each(data.target)
+    group = None if data.group is None else read_group(whole(data.group), data)
     rows = Rows(
-        labelled=np.concatenate([has_label(column) for column in labels]),
+        labelled=np.concatenate([has_label(column, data) for column in labels]),
         given=None if test_frame is None else np.repeat([False, True], [len(frame), len(test_frame)]),
         time=None if data.time is None else read_time(whole(data.time), data),
-        group=None if data.group is None else read_group(whole(data.group), data),
+        group=group,
+        together=group if together is None else together,
     )
     train, test = cut(rows, data, seed, remarks)
     test_rows = test - (0 if test_frame is None else len(frame))
@@ -55,13 +65,14 @@ def build_table(
             columns.append(feature.column)
         else:
             left_out.setdefault(feature, []).append(name)
-    reasons = [f"Left out {reason}: {quoted(group, 40)}." for reason, group in left_out.items()]
+    reasons = [f"Left out {reason}: {quoted(found, 40)}." for reason, found in left_out.items()]
     if not columns:
         raise InputError(" ".join(["No column is left to predict the label from.", *reasons]))
 
     def period(x: np.ndarray, y: np.ndarray, at: np.ndarray, row: np.ndarray) -> Period:
-        time, group = (None if values is None else values[at] for values in (rows.time, rows.group))
-        return Period(x[:, : len(columns)], y, time, group, row)
+        known = rows.time, rows.group, rows.together
+        time, group, together = (None if values is None else values[at] for values in known)
+        return Period(x[:, : len(columns)], y, time, group, row, together)
 
     periods = period(x, y, train, train), period(x_test, y_test, test, test_rows)
     table = Table(tuple(columns), objective, *periods, remarks.notes, remarks.warnings)

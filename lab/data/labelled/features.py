@@ -49,7 +49,8 @@ def make_feature(cells: pd.Series, reading: Reading, data: TableData, remarks: R
     if not declared and (cells.dtype.kind == "M" or (peek.dtype == TEXT and look_like_dates(peek))):
         days = partial(_days, data=data)
         return Feature(Column(name), days(cells), days) if kept else DATE
-    feature = None if declared else _numeric(cells, peek, data, remarks)
+    doubts: list[str] = []  # about taking the column as categories
+    feature = None if declared else _numeric(cells, peek, data, remarks, doubts)
     if feature is not None and ID_NAME.search(name) and not kept and _whole(feature.train):
         feature = None  # the order of codes means nothing
     if feature is None:
@@ -61,6 +62,7 @@ def make_feature(cells: pd.Series, reading: Reading, data: TableData, remarks: R
                     f"sides of a split. If the model is meant for new ones, use --set data.group={name}."
                 )
             return IDENTIFIER
+        remarks.warnings += doubts
         feature = _categorical(name, levels, data, remarks)
     elif not kept and (_counts_rows(feature.train) or _is_saved_index(name, reading, feature.train)):
         return IDENTIFIER
@@ -73,7 +75,9 @@ def _days(cells: pd.Series, data: TableData) -> np.ndarray:
     return ((times - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(np.float64)
 
 
-def _numeric(cells: pd.Series, peek: pd.Series, data: TableData, remarks: Remarks) -> Feature | None:
+def _numeric(
+    cells: pd.Series, peek: pd.Series, data: TableData, remarks: Remarks, doubts: list[str]
+) -> Feature | None:
     name = str(cells.name)
     unit = _unit(peek)
     otherwise = f", or take the column as categories with --set data.categorical={name}"
@@ -109,7 +113,7 @@ def _numeric(cells: pd.Series, peek: pd.Series, data: TableData, remarks: Remark
         # A rare word, or a few words among many amounts, is dirt. Rooms '1', '2', '3+' and tickets are codes.
         if stray.sum() < 0.02 * len(numbers) or cells[stray].nunique() <= 10 < len(np.unique(numbers)):
             raise not_a_number(cells, stray, otherwise)
-        remarks.warnings.append(
+        doubts.append(
             f"{place(cells, int(stray.argmax()))}, so the column is taken as categories though most of it is "
             f"numbers. Confirm that with --set data.categorical={name}, or use --set data.missing=TEXT."
         )

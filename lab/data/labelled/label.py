@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lab.data.labelled.levels import Levels, find_levels, level_keys
-from lab.data.labelled.remarks import Remarks, quoted
+from lab.data.labelled.remarks import Remarks, as_word, quoted
+from lab.data.labelled.sentinels import find_sentinel
 from lab.data.labelled.settings import TableData
 from lab.data.read.names import place
 from lab.data.read.numbers import ALWAYS_MISSING, MISSING, TEXT, not_a_number, parse_numbers, try_numbers
@@ -21,7 +22,15 @@ YES = {"1", "y", "yes", "t", "true", "+", "pos", "positive"}
 NO = {"0", "n", "no", "f", "false", "-", "neg", "negative"}
 
 
-def has_label(column: pd.Series) -> np.ndarray:
+def has_label(column: pd.Series, data: TableData) -> np.ndarray:
+    codes = pd.to_numeric(pd.Series(data.missing, dtype=object), errors="coerce").dropna()
+    if codes.empty or column.dtype.kind in "mM":
+        return _is_filled(column)
+    # The reader matches data.missing as text, but -200 is also meant where the file has -200.0.
+    return _is_filled(column) & ~np.isin(try_numbers(column, data)[0], codes)
+
+
+def _is_filled(column: pd.Series) -> np.ndarray:
     if column.dtype.kind in "biuf":
         return column.notna().to_numpy()
     levels = find_levels(column)
@@ -73,11 +82,25 @@ def code_label(
     for column, numbers in ((train, values), (test, later)):
         if (wild := ~(np.abs(numbers) < 1e30)).any():
             raise InputError(f"{place(column, int(wild.argmax()))}, but a label must be a number below 1e30.")
+    if name not in data.keep:
+        _check_sentinel(str(name), np.concatenate([values, later]))
     remarks.notes.append(
         f"The label '{name}' is a number to predict, with mean {values.mean():,.4g} in the train period and "
         f"{later.mean():,.4g} in the test period."
     )
     return "regression", values, later
+
+
+def _check_sentinel(name: str, values: np.ndarray) -> None:
+    if (code := find_sentinel(values)) is None:
+        return
+    others = values[values != code]
+    raise InputError(
+        f"The label '{name}' is {code:.15g} in {len(values) - len(others):,} rows, far from its other values "
+        f"({others.min():.6g} to {others.max():.6g}), so that probably stands for a missing one. Leave those "
+        f"rows out with --set data.missing={code:.15g}. If the value is real, keep it with "
+        f"--set data.keep={as_word(name)}."
+    )
 
 
 def _classes(keys: pd.Index) -> pd.Index:

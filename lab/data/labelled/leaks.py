@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lab.data.labelled.remarks import Remarks, quoted
+from lab.data.labelled.remarks import Remarks, as_word, quoted
 from lab.data.table import Column, Period
 from lab.errors import InputError
 from lab.metrics.auc import auc
@@ -28,7 +28,7 @@ def check_leaks(
     if leaks:
         name, score = leaks[0]
         others = f" So do: {quoted([other for other, _ in leaks[1:]])}." if leaks[1:] else ""
-        word = name if name.isidentifier() else f'"{name}"'
+        word = as_word(name)
         raise InputError(
             f"The column '{name}' alone predicts the label almost perfectly ({measure} {score:.3f}, "
             f"cross-validated on train rows), so it probably leaks the answer.{others} Leave it out with "
@@ -53,7 +53,7 @@ def solo_scores(columns: tuple[Column, ...], train: Period, objective: str) -> n
     rows = np.concatenate(
         [rng.choice(part, min(len(part), most // len(strata)), replace=False) for part in strata]
     )
-    units = np.arange(len(rows)) if train.group is None else pd.factorize(train.group[rows])[0]
+    units = np.arange(len(rows)) if train.together is None else pd.factorize(train.together[rows])[0]
     fold, y = units % FOLDS, train.y[rows]
     score = auc if binary else _r_squared
     scores = np.empty(len(columns))

@@ -26,6 +26,7 @@ class Rows:
     given: np.ndarray | None  # True for the rows of a test file
     time: np.ndarray | None
     group: np.ndarray | None
+    together: np.ndarray | None  # as in `Period`
 
 
 def read_time(column: pd.Series, data: TableData) -> np.ndarray:
@@ -76,7 +77,7 @@ def cut(rows: Rows, data: TableData, seed: int, remarks: Remarks) -> tuple[np.nd
     elif rows.time is not None:
         later = rows.time >= _start(rows.time[usable], data)
     else:
-        units = np.arange(len(usable)) if rows.group is None else rows.group
+        units = np.arange(len(usable)) if rows.together is None else rows.together
         later = np.isin(units, _deal(np.unique(units[usable]), data.test_share, seed))
         dealt = "rows" if rows.group is None else "groups"
         remarks.warnings.append(

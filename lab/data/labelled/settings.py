@@ -13,7 +13,7 @@ PERIOD_KEYS = {"test_start", "test_share", "gap"}
 FILE_KEYS = {"files", "test_file", *ReadOptions.model_fields}
 COLUMN_KEYS = {"target", "time", "group", "features", "drop", "keep", "categorical", "match_case"}
 KEYS = {
-    None: FILE_KEYS | PERIOD_KEYS | COLUMN_KEYS | {"positive", "objective"},
+    None: FILE_KEYS | PERIOD_KEYS | COLUMN_KEYS | {"positive", "objective", "allow_blends", "group_copies"},
     "flights": PERIOD_KEYS | {"drop"},
     "airline": FILE_KEYS | PERIOD_KEYS | {"drop", "years", "folder", "url"},
     "synthetic": {"rows", "days", "signal", "drift", "day_effect"},
@@ -32,9 +32,11 @@ class TableData(ReadOptions):
     group: Text | None = None
     features: Texts = Field(default_factory=list)  # the only ones to read; empty for all
     drop: Texts = Field(default_factory=list)
-    keep: Texts = Field(default_factory=list)  # although they look like a leak, an identifier or a date
+    keep: Texts = Field(default_factory=list)  # although they seem a leak, identifier, date or sentinel
     categorical: Texts = Field(default_factory=list)
     match_case: bool = False  # whether 'a' and 'A' are two categories
+    allow_blends: bool = False  # although one class looks oversampled
+    group_copies: bool = True  # whether copies of a row stay on one side of every random split
 
     test_start: Text | None = None
     test_share: float = Field(default=0.2, gt=0, lt=1)

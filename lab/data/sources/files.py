@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lab.data.labelled.build import build_table
-from lab.data.labelled.leaks import check_leaks
 from lab.data.labelled.remarks import Remarks, quoted
+from lab.data.labelled.screen import screened_table
 from lab.data.labelled.settings import TableData
 from lab.data.read import (
     Reading,
@@ -23,7 +22,7 @@ from lab.data.read import (
 from lab.data.read.frame import check_distinct
 from lab.data.read.names import find_columns, is_made_up
 from lab.data.read.reading import join
-from lab.data.table import Period, Table
+from lab.data.table import Table
 from lab.errors import InputError
 
 ROLES = ("target", "time", "group")
@@ -77,7 +76,7 @@ def load_files(data: TableData, seed: int) -> Table:
     others = [read_like_first(source) for source in data.files[1:]]
     test_frame = None if data.test_file is None else read(data.test_file, shared)
     whole = replace(readings[0], frame=join([first, *others]))
-    table = build_table(whole, test_frame, as_written(data, *readings), seed, remarks)
+    table = screened_table(whole, test_frame, as_written(data, *readings), seed, remarks)
     at = _positions(data.files, [first, *others])
     test_at = at if test_frame is None else _positions([data.test_file], [test_frame])
     train, test = (
@@ -92,8 +91,6 @@ def load_files(data: TableData, seed: int) -> Table:
         remarks.notes.append(
             f"The rows of one '{data.group}' stay on one side of every split; it is no feature."
         )
-    check_leaks(table.columns, table.train, table.objective, data.keep, remarks)
-    _check_copies(table, remarks)
     return replace(table, train=train, test=test)
 
 
@@ -128,23 +125,3 @@ def _spelt_as(names: list[str], data: TableData, source: str) -> TableData:
     if both := set(lists["drop"]) & set(lists["keep"]):
         raise InputError(f"'{min(both)}' stands in both data.drop and data.keep; remove one.")
     return data.model_copy(update=roles | lists)
-
-
-def _check_copies(table: Table, remarks: Remarks) -> None:
-    """Rows that stand twice let a model score by memory. With few columns, chance makes copies too."""
-
-    def hashes(period: Period) -> pd.Series:
-        return pd.util.hash_pandas_object(pd.DataFrame(period.x, copy=False), index=False)
-
-    train, test = hashes(table.train), hashes(table.test)
-    copied = test.isin(train).mean()
-    if copied < 0.05:
-        return
-    # The same count with each column shuffled by itself: what chance alone gives.
-    rng = np.random.default_rng(0)
-    mixed = Period(rng.permuted(table.test.x[:100_000], axis=0), table.test.y)
-    if copied > 0.05 + 2 * hashes(mixed).isin(train).mean():
-        remarks.warnings.append(
-            f"{copied:.0%} of the test rows equal a train row in every feature. If they are copies, the test "
-            "score rewards memory: remove them, or keep them together with --set data.group=NAME."
-        )

@@ -27,7 +27,8 @@ class Layout:
         self.held_by = ""  # "days", "groups", or nothing where there are too few of either
         self._held = np.zeros(len(train.y), bool)
         days = None if train.time is None else days_of(train.time)
-        for name, codes in (("days", days), ("groups", train.group)):
+        groups = None if train.group is None else train.together
+        for name, codes in (("days", days), ("groups", groups)):
             if codes is not None and len(values := np.unique(codes)) >= HELD_SHARE:
                 chosen = derive_rng(seed, "day holdout").permutation(values)[
                     : round(len(values) / HELD_SHARE)
@@ -38,11 +39,11 @@ class Layout:
         self._first_order = self._order(0)
 
     def _order(self, draw: int) -> np.ndarray:
-        """The train period's rows at random, each group's rows next to each other."""
-        rng, group = derive_rng(self._seed, "sample", draw), self._train.group
+        """The train period's rows at random, those that stay together next to each other."""
+        rng, together = derive_rng(self._seed, "sample", draw), self._train.together
         order = rng.permutation(len(self._held))
-        if group is not None:
-            codes = np.unique(group, return_inverse=True)[1]
+        if together is not None:
+            codes = np.unique(together, return_inverse=True)[1]
             order = order[np.argsort(rng.permutation(codes.max() + 1)[codes[order]], kind="stable")]
         return order
 
@@ -51,8 +52,8 @@ class Layout:
         order = self._first_order if disjoint else self._order(draw)
         start = draw * size if disjoint else 0
         rows = order[~self._held[order]][start : start + size]
-        # A holdout row must be as new to the model as an eval row is, so it shares no group with the sample.
-        identity = np.arange(len(order)) if self._train.group is None else self._train.group
+        # A holdout row must be as new to the model as an eval row is, so none belongs with a sample row.
+        identity = np.arange(len(order)) if self._train.together is None else self._train.together
         spare = order[~np.isin(identity, identity[rows])[order]][::-1]
         day_holdout = spare[self._held[spare]][: holdout_rows // 2]
         row_holdout = spare[~self._held[spare]][: holdout_rows - len(day_holdout)]

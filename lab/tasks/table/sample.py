@@ -32,7 +32,9 @@ class TableSample(Sample):
         self._time = (
             rows.time.astype(np.int64) if rows.time is not None and rows.time.dtype.kind == "M" else rows.time
         )
-        self._group = None if rows.group is None else np.unique(rows.group, return_inverse=True)[1]
+        # Time parts copies as it will in use, so only a random split keeps them together.
+        group = rows.group if kind == "time" else rows.together
+        self._group = None if group is None else np.unique(group, return_inverse=True)[1]
         self._x_pools = {part: x for part, (x, _) in shared.items()}
         self._pools: dict[str, Pool] = {part: pool for part, (_, pool) in shared.items()}
         self._cache: dict[str, Any] = {}

@@ -104,7 +104,9 @@ class TableTask(Task):
 
     def _pool(self, rows: Period, part: str, *, by_day: bool, consecutive: bool = False) -> TablePool:
         rng = derive_rng(self._seed, "units", part)
-        units = assign_units(len(rows.y), rows.time if by_day else None, rows.group, consecutive, rng)
+        units = assign_units(
+            len(rows.y), rows.time if by_day else None, rows.group, consecutive, rng, rows.together
+        )
         assert rows.row is not None
         return TablePool(self._metric, rows.y, *units, row=rows.row)
 
@@ -132,10 +134,13 @@ class TableTask(Task):
             raise InputError(
                 f"{sample} holds one class, or one value of the label, only. Use a larger --size."
             )
-        if rows.group is not None and (groups := len(np.unique(rows.group))) < len(ROLES):
+        if rows.together is not None and (count := len(np.unique(rows.together))) < len(ROLES):
+            kind, advice = (
+                ("sets of copies", "") if rows.group is None else ("groups", ", or a finer group column")
+            )
             raise InputError(
-                f"{sample} holds {groups} groups, and an 80-10-10 split of whole groups needs {len(ROLES)}. "
-                "Use a larger --size, or a finer group column."
+                f"{sample} holds {count} {kind}, and an 80-10-10 split of whole {kind} needs {len(ROLES)}. "
+                f"Use a larger --size{advice}."
             )
 
     def _notes(self, drawn: Draw, rows: Period, draw: int) -> list[str]:

@@ -1,6 +1,7 @@
-"""The units that a resample keeps whole: groups, blocks of days, days or rows."""
+"""The units that a resample keeps whole: groups, blocks of days, days, sets of copies or rows."""
 
 import numpy as np
+import pandas as pd
 
 # More units than this are dealt at random into this many bundles. A bundle of independent units is an
 # independent unit, so intervals stay right, and a thousand resamples cost one small matrix product.
@@ -19,21 +20,32 @@ def days_of(time: np.ndarray) -> np.ndarray:
 
 
 def assign_units(
-    rows: int, time: np.ndarray | None, group: np.ndarray | None, consecutive: bool, rng: np.random.Generator
+    rows: int,
+    time: np.ndarray | None,
+    group: np.ndarray | None,
+    consecutive: bool,
+    rng: np.random.Generator,
+    together: np.ndarray | None = None,
 ) -> tuple[np.ndarray, int, str]:
     """Each row's unit, the number of units, and their name.
 
     `consecutive` says that the days follow each other, as in the test period, so that neighbours may be
     alike and are kept together. Leave `time` out for rows that were drawn at random from fixed days.
+    Rows that share a code of `together`, by default the group's, always share a unit.
     """
-    if group is not None:
-        return _bundled(np.unique(group, return_inverse=True)[1], "whole group", rng)
-    if time is None:
-        return _bundled(np.arange(rows), "row", rng)
+    together = group if together is None else together
+    smallest, small_noun = np.arange(rows), "row"
+    if together is not None:
+        smallest = np.unique(together, return_inverse=True)[1]
+        small_noun = "distinct row" if group is None else "whole group"
+    if group is not None or time is None:
+        return _bundled(smallest, small_noun, rng)
+    if together is not None:
+        time = pd.Series(time).groupby(smallest).transform("min").to_numpy()
     day, noun = days_of(time), "day" if time.dtype.kind == "M" else "time value"
     days = int(day.max(initial=-1)) + 1
     if days < MIN_DAYS:
-        unit, count, name = _bundled(np.arange(rows), "row", rng)
+        unit, count, name = _bundled(smallest, small_noun, rng)
         return unit, count, f"{name}, and leave out how {noun}s vary, since there are too few ({days})"
     if not consecutive or days < 2 * MIN_BLOCKS:
         return _bundled(day, noun, rng)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.neighbors import KNeighborsClassifier
 
 from lab.errors import InputError
 from lab.study.schema import Study
@@ -154,3 +155,45 @@ def test_a_class_too_rare_for_the_eval_rows_is_a_warning():
     made = task(table=TABLE.assign(churned=TABLE.index % 30 == 0))
     assert "left out of the eval score" in made.sample(600, 0).warnings[0]
     assert not made.sample(1900, 0).warnings
+
+
+COPIED = pd.concat([TABLE[:1000]] * 3, ignore_index=True).assign(signup_date=TABLE.signup_date)
+
+
+@pytest.mark.parametrize("time", [None, "signup_date"])
+@pytest.mark.parametrize("split", ["random", "stratified"])
+def test_copies_stay_on_one_side_of_every_random_split_and_in_one_unit(time, split):
+    sample = task(time, table=COPIED, split=split).sample(1000, 0)
+    for repeat in (Split(0, 7), Split(1, 8)):
+        found = parts(sample, repeat)
+        if time:  # the cut in time stays, and nothing is fitted or selected on either holdout
+            del found["test"]
+            assert apart({part: rows for part, rows in found.items() if part != "row_holdout"}, "index")
+            del found["day_holdout"]
+        assert apart(found, "index")
+        for pool in sample.pools(repeat).values():
+            assert (pd.Series(pool.unit).groupby(pool.row % 1000).nunique() == 1).all()
+
+
+def test_a_split_in_time_uses_every_row_whatever_its_copies():
+    inputs = task(table=COPIED, split="time").sample(1000, 0).inputs(Split(0, 7))
+    assert len(inputs.y_fit) + len(inputs.y_stop) + len(inputs.x_eval) == 1000
+
+
+def false_edge(seed, group_copies):
+    """Whether a model with a good memory beats chance on noise in which half of the rows stand twice."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(400, 4)), columns=list("abcd")).assign(y=rng.integers(2, size=400))
+    data = {"files": [pd.concat([frame, frame[:200]])], "target": "y", "group_copies": group_copies}
+    study = {"name": "s", "data": data, "task": {"name": "table"}, "learner": {"name": "lightgbm"}}
+    table = TableTask(Study.parse(study))
+    sample, split = table.sample(table.default_size, 0), Split(0, seed)
+    inputs, pool = sample.inputs(split), sample.pools(split)["test"]
+    model = KNeighborsClassifier(5, weights="distance").fit(inputs.x_fit, inputs.y_fit)
+    scores = pool.weighted(model.predict_proba(inputs.x_pools["test"])[:, 1:], pool.draw_weights(400, rng))
+    return np.quantile(scores, 0.025) > 0.5
+
+
+def test_copies_give_noise_no_edge():
+    assert sum(false_edge(seed, True) for seed in range(20)) <= 2
+    assert sum(false_edge(seed, False) for seed in range(5)) >= 4

@@ -1,0 +1,122 @@
+"""A class that was oversampled, as by SMOTE: its new rows lie on the lines between its old ones."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import fisher_exact
+
+from lab.data.labelled.remarks import Remarks
+from lab.data.table import Column
+from lab.errors import InputError
+
+LEAST_SHARE = 0.05  # of a class's rows
+TIMES_USUAL = 4
+TRIED = 400  # rows of each class
+MOST_ROWS = 200_000  # of each class, among which neighbours are sought
+MOST_COLUMNS = 32
+FEW_VALUES = 20  # a column with no more may hold codes, which are not blended
+NEAR, FAR = 6, 40  # one end of a line is among a row's NEAR nearest rows, and the other among its FAR nearest
+EVIDENCE = 6.0  # minus the logarithm of the chance that a row between two others is so near their line
+
+
+def check_blends(
+    columns: tuple[Column, ...], x: np.ndarray, y: np.ndarray, allowed: bool, remarks: Remarks
+) -> None:
+    """`y` is 0 or 1, and the rows are in the order of their input."""
+    if (found := find_blends(columns, x, y)) is None:
+        return
+    label, share = found
+    finding = (
+        f"At least {share:.0%} of the {'positive' if label else 'negative'} rows tried are blends of two "
+        "other rows of their class, as oversampling (SMOTE, ADASYN) makes them."
+    )
+    if not allowed:
+        raise InputError(
+            f"{finding} A split puts blends and their sources on both sides, so even noise would beat "
+            "chance. Give the table as it was before oversampling. If the rows are real, keep them with "
+            "--set data.allow_blends=true."
+        )
+    remarks.warnings.append(f"{finding} If they were made so, every score here is too good.")
+
+
+def find_blends(columns: tuple[Column, ...], x: np.ndarray, y: np.ndarray) -> tuple[int, float] | None:
+    """The class whose rows are blends, with the share of them that was found."""
+    rng = np.random.default_rng(0)
+    peek = np.sort(rng.choice(len(y), min(len(y), 5_000), replace=False))
+    counts = {
+        at: len(np.unique(x[peek, at]))
+        for at, column in enumerate(columns)
+        if column.categories is None and not np.isnan(x[:, at]).any()
+    }
+    chosen = sorted((at for at in counts if counts[at] > FEW_VALUES), key=lambda at: -counts[at])
+    if len(chosen) < 2:
+        return None
+    x = x[:, chosen[:MOST_COLUMNS]]
+    x = x / np.abs(x).max()  # so that no square overflows
+    step = np.array([np.diff(np.unique(column)).min() for column in x[peek].T])
+    distinct = ~pd.util.hash_pandas_object(pd.DataFrame(x, copy=False), index=False).duplicated().to_numpy()
+    classes = [np.flatnonzero(distinct & (y == label)) for label in (0, 1)]
+    if min(map(len, classes)) < 3:
+        return None
+    # The oversampler chose its pairs by distance, on the columns as they are or standardised.
+    for scale in (np.maximum(x[peek].std(0), 1e-100), 1.0):
+        points = (x - np.median(x[peek], axis=0)) / scale
+        pools = [_central(points, rows) for rows in classes]
+        tried = [rng.choice(rows, min(len(rows), TRIED), replace=False) for rows in pools]
+        own = [
+            _are_blends(x, step, rows, _nearest(points, rows, pool))
+            for rows, pool in zip(tried, pools, strict=True)
+        ]
+        for label, other in ((1, 0), (0, 1)):
+            if own[label].mean() < LEAST_SHARE:
+                continue
+            # Columns that depend on each other put rows on lines too, but whatever their class.
+            across = _are_blends(x, step, tried[other], _nearest(points, tried[other], pools[label]))
+            if _exceeds(own[label], own[other]) and _exceeds(own[label], across):
+                return label, float(own[label].mean())
+    return None
+
+
+def _exceeds(found: np.ndarray, usual: np.ndarray) -> bool:
+    counts = [[part.sum(), (~part).sum()] for part in (found, usual)]
+    return bool(found.mean() > TIMES_USUAL * usual.mean() and fisher_exact(counts, "greater").pvalue < 1e-5)
+
+
+def _central(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The rows nearest the middle. Unlike a random part of a large class, they keep their neighbours."""
+    if len(rows) <= MOST_ROWS:
+        return rows
+    return rows[np.argpartition(np.einsum("ij,ij->i", points, points)[rows], MOST_ROWS)[:MOST_ROWS]]
+
+
+def _nearest(points: np.ndarray, rows: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """For each of `rows` its nearest others in `pool`, the nearest first."""
+    among, count = points[pool], min(FAR, len(pool) - 1)
+    squares, found = np.einsum("ij,ij->i", among, among), []
+    for some in np.array_split(rows, -(-len(rows) // 20)):
+        for row, distance in zip(some, squares - 2 * points[some] @ among.T, strict=True):
+            distance[pool == row] = np.inf
+            near = np.argpartition(distance, count)[:count]
+            found.append(pool[near[np.argsort(distance[near])]])
+    return np.array(found)
+
+
+def _are_blends(x: np.ndarray, step: np.ndarray, rows: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """Whether each row lies between two of its `near` rows, to within each column's rounding `step`."""
+    one, two = (near[:, ends] for ends in np.triu_indices(min(NEAR, near.shape[1]), 1, near.shape[1]))
+    offset, span = x[rows, None] - x[one], x[two] - x[one]  # rows x pairs x columns
+    slack = 1.5 * step + 1e-5 * (np.abs(x[rows, None]) + np.abs(span))  # or to six significant digits
+    sharpest = (np.abs(span) / slack).argmax(2)[..., None]
+    length, covered, blur = (np.take_along_axis(part, sharpest, 2)[..., 0] for part in (span, offset, slack))
+    along = np.divide(covered, length, out=np.zeros_like(length), where=length != 0)
+    on_line = np.abs(offset - along[..., None] * span) <= slack
+    # A row that all but equals one end is on every line from it, so the distance to the nearer end counts.
+    room = np.minimum(along, 1 - along)[..., None] * np.abs(span) / slack
+    told = np.log(np.maximum(room, 1)) * on_line
+    between = (along > 0) & (along < 1) & (4 * (~on_line).sum(2) <= (told > 0).sum(2))  # a few may be codes
+    blend = (between & (told.sum(2) - told.max(2) >= EVIDENCE)).any(1)
+    # A smooth series is straight over a few steps too. Its rows lie halfway between their nearest two, or
+    # follow each other in the input.
+    halfway = np.abs(2 * covered - length) <= 0.1 * np.abs(length) + blur
+    in_turn = np.isin((one - rows[:, None]) * (two - rows[:, None]), range(-9, 0))
+    tightest = np.where(between, np.abs(span / step).sum(2), np.inf).argmin(1)
+    return blend & ~halfway[np.arange(len(rows)), tightest] & ~(between & in_turn).any(1)
