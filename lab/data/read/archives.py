@@ -1,9 +1,11 @@
-"""The bytes of a plain or packed file."""
+"""A plain or packed file as UTF-8 text."""
 
 import bz2
 import codecs
+import csv
 import gzip
 import lzma
+import re
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -11,11 +13,15 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from lab.data.read.options import check_size
+import webencodings
+
+from lab.data.read.options import MAX_LINE, ReadOptions, check_size
 from lab.data.read.temporary import temporary_folder
 from lab.errors import InputError, LabError
 
 UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+BAD_BYTES = "surrogateescape"
+CELL = re.compile(r'(?:"[^"]*"|[^ \t\r])+')
 
 
 @contextmanager
@@ -47,27 +53,39 @@ def _member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
 
 
 @contextmanager
-def as_plain_utf8(path: Path, encoding: str) -> Iterator[Path]:
-    """The file itself, or a temporary copy.
+def as_plain_utf8(path: Path, options: ReadOptions) -> Iterator[Path]:
+    """The file itself, or a temporary copy in which a run of spaces that separates cells is one space.
 
     pyarrow reads ahead in a thread. Given a Python stream, that thread can hang the interpreter's exit.
     """
-    if encoding == "utf-8" and path.suffix.lower() not in (".zip", *UNPACKERS):
-        yield path
-        return
-    with temporary_folder() as folder:
+    with unpacked(path) as stream, temporary_folder() as folder:
+        stated = webencodings.Encoding(options.encoding, codecs.lookup(options.encoding))
+        # Bad bytes pass through, since they matter only in the columns that are read.
+        blocks, used = webencodings.iter_decode(iter(lambda: stream.read(2**20), b""), stated, BAD_BYTES)
+        if options.separator == " ":
+            blocks = _single_spaced(blocks)
+        elif used.name == "utf-8" and path.suffix.lower() not in (".zip", *UNPACKERS):
+            yield path
+            return
         copy = folder / "table.csv"
-        with unpacked(path) as stream, copy.open("wb") as file:
-            blocks: Iterator[bytes] = iter(lambda: stream.read(2**20), b"")
-            if encoding != "utf-8":
-                blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
+        with copy.open("wb") as file:
             for block in blocks:
                 check_size(path.name, unpacked=stream.tell())
                 try:
-                    file.write(block)
+                    file.write(block.encode(errors=BAD_BYTES))
                 except OSError as error:
                     raise LabError(
                         f"Cannot unpack {path.name} in {tempfile.gettempdir()}: {error.strerror}. "
                         "Free some space there, or name another folder in TMPDIR."
                     ) from error
         yield copy
+
+
+def _single_spaced(blocks: Iterator[str]) -> Iterator[str]:
+    rest = ""
+    for block in blocks:
+        *lines, rest = (rest + block).split("\n")
+        yield "".join(" ".join(CELL.findall(line)) + "\n" for line in lines)
+        if len(rest) > MAX_LINE:
+            raise csv.Error(f"a line has over {MAX_LINE:,} characters, the limit.")
+    yield " ".join(CELL.findall(rest))

@@ -1,10 +1,10 @@
 """CSV and its kin, plain or packed. DuckDB finds the separator, and pyarrow reads the cells as text."""
 
 import csv
-import io
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -15,45 +15,54 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from lab.data.read.archives import as_plain_utf8, unpacked
+from lab.data.read.archives import as_plain_utf8
+from lab.data.read.footers import cut_footer
 from lab.data.read.layout import HEAD_ROWS, Layout, find_layout
+from lab.data.read.names import Pick
 from lab.data.read.numbers import TEXT, decimal_mark, is_one_word
-from lab.data.read.options import ReadOptions, check_size
+from lab.data.read.options import MAX_LINE, ReadOptions, check_size
 from lab.data.read.reading import Reading
 from lab.errors import InputError
 
-Pick = Callable[[list[str]], list[str]]
-
 SNIFF_ROWS = 60
-MAX_LINE = 2**20
+MAX_RAGGED = 100_000  # lines to pass over, in case they lie below the table, before the first is an error
 DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d+ ?[%€]?[;\t])|(?<=[;\t])[-\d.]+,(?=\d+ ?[%€]?$)", re.MULTILINE)
 CODED = pa.dictionary(pa.int32(), pa.large_string())
 
 
 def read_delimited(path: Path, options: ReadOptions, pick: Pick, compact: bool) -> tuple[Reading, Layout]:
+    name = path.name
+    if ".arff" in map(str.lower, path.suffixes):
+        raise InputError(f"{name} is in Weka's ARFF format, which cannot be read. Save it as CSV.")
     try:
-        lines = _head(path, options)
-        separator = options.separator or _separator(lines[options.skip :], path.name)
-        quoting: Any = csv.QUOTE_NONE if options.quotes is False else csv.QUOTE_MINIMAL
-        rows = list(
-            csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=separator != " ")
-        )
-        layout = find_layout(rows, options, path.name)
-        check_size(path.name, columns=len(layout.names))
-        cells = dict(zip(layout.names, zip_longest(*rows[layout.start :], fillvalue=""), strict=False))
-        types = {
-            name: CODED if compact and _repetitive(cells.get(name, ())) else pa.large_string()
-            for name in pick(layout.names)
-        }
-        frame, notes = _body(path, options, separator, layout, types)
+        with as_plain_utf8(path, options) as plain:
+            lines = _head(plain, name, options)
+            separator = options.separator or _separator(lines[options.skip :], name)
+            rows = _split(lines, separator, options)
+            layout = find_layout(rows, options, name)
+            check_size(name, columns=len(layout.names))
+            cells = dict(zip(layout.names, zip_longest(*rows[layout.start :], fillvalue=""), strict=False))
+            types = {
+                column: CODED if compact and _repetitive(cells.get(column, ())) else pa.large_string()
+                for column in pick(layout.names)
+            }
+            found = _body(plain, name, options, separator, layout, types)
     except (UnicodeError, pa.ArrowInvalid) as error:
         if isinstance(error, pa.ArrowInvalid) and "UTF8" not in str(error):
             raise
-        raise _not_text(path, options) from error
-    decimal = decimal_mark(cell for row in rows[layout.start :] for cell in row)
+        raise InputError(
+            f"{name} is not {options.encoding} text. Save it as UTF-8, or name its encoding, such as "
+            "--set data.encoding=cp1252 for Excel's CSV on Windows."
+        ) from error
     if options.quotes is None:
-        _check_quotes(frame, separator, len(layout.names), path.name)
-    return Reading(frame, path.name, tuple(notes), separator, decimal), layout
+        _check_quotes(found.frame, separator, len(layout.names), name)
+    decimal = decimal_mark(cell for row in rows[layout.start :] for cell in row)
+    return replace(found, decimal=decimal), layout
+
+
+def _split(lines: list[str], separator: str, options: ReadOptions) -> list[list[str]]:
+    quoting: Any = csv.QUOTE_NONE if options.quotes is False else csv.QUOTE_MINIMAL
+    return list(csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=separator != " "))
 
 
 def _repetitive(cells: Sequence[str]) -> bool:
@@ -85,26 +94,19 @@ def _broken(cells: pd.Series) -> dict[int, str]:
     return cells[cells.str.contains("\n", regex=False, na=False)].to_dict()
 
 
-def _not_text(path: Path, options: ReadOptions) -> InputError:
-    return InputError(
-        f"{path.name} is not {options.encoding} text. Save it as UTF-8, or name its encoding: "
-        "--set data.encoding=cp1252 for Excel's CSV on Windows, utf-16 for its Unicode text."
-    )
-
-
-def _head(path: Path, options: ReadOptions) -> list[str]:
+def _head(path: Path, name: str, options: ReadOptions) -> list[str]:
     lines: list[str] = []
     size = 0
-    with unpacked(path) as stream, io.TextIOWrapper(stream, options.encoding) as text:
+    with path.open(encoding="utf-8-sig") as text:
         while len(lines) < HEAD_ROWS + (options.skip or 0) and size < 2 * MAX_LINE:
             if not (line := text.readline(MAX_LINE)):
                 break
             if len(line) == MAX_LINE:
-                raise InputError(f"{path.name} has a line of over {MAX_LINE:,} characters, the limit.")
-            lines.append(line if lines else line.removeprefix("\ufeff"))
+                raise InputError(f"{name} has a line of over {MAX_LINE:,} characters, the limit.")
+            lines.append(line)
             size += len(line)
     if lines and "\0" in lines[0]:
-        raise _not_text(path, options)
+        raise UnicodeError("text holds no zero bytes")
     return lines
 
 
@@ -130,68 +132,71 @@ def _separator(lines: list[str], name: str) -> str:
 
 
 def _body(
-    path: Path, options: ReadOptions, separator: str, layout: Layout, types: dict[str, pa.DataType]
-) -> tuple[pd.DataFrame, list[str]]:
+    path: Path, name: str, options: ReadOptions, separator: str, layout: Layout, types: dict[str, pa.DataType]
+) -> Reading:
     skipped: list[int] = []
-    ragged: list[Any] = []
+    ragged: list[int] = []
+    first: list[Any] = []  # the earliest ragged rows
 
     def on_ragged(row: Any) -> str:
         text = row.text.replace(separator, "").strip()
         if row.number > layout.start and text.strip("-=\x1a") and not text.startswith("#"):
-            ragged.append(row)
-            if not options.skip_ragged:
-                return "error"
+            ragged.append(row.number)
+            if len(first) < HEAD_ROWS:
+                first.append(row)
         skipped.append(row.number)
-        return "skip"
+        return "error" if len(ragged) > MAX_RAGGED and not options.skip_ragged else "skip"
 
     batches = []
     count = 0
-    with as_plain_utf8(path, options.encoding) as plain:
-        try:
-            reader = pyarrow.csv.open_csv(
-                plain,
-                pyarrow.csv.ReadOptions(
-                    column_names=layout.names,
-                    block_size=max(MAX_LINE, 2**13 * len(layout.names)),  # small, to stay in the cache
-                    use_threads=False,  # or the line of a ragged row is unknown
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=separator,
-                    quote_char=options.quotes is not False and '"',
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=on_ragged,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(types),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-            for batch in reader:
-                batches.append(batch)
-                count += len(batch)
-                check_size(path.name, count + len(skipped), len(types))
-        except pa.ArrowInvalid:
-            if not ragged or options.skip_ragged:
-                raise
-            row = ragged[0]
-            raise InputError(
-                f"Line {row.number} of {path.name} has {row.actual_columns} cells, but the table has "
-                f"{row.expected_columns} columns (separated by {separator!r}): {row.text[:60]!r}. "
-                "Mend the line, or leave such lines out with --set data.skip_ragged=true. If the table was "
-                "misread, set data.separator, data.quotes, or data.skip (the lines above the header)."
-            ) from None
+    try:
+        reader = pyarrow.csv.open_csv(
+            path,
+            pyarrow.csv.ReadOptions(
+                column_names=layout.names,
+                block_size=max(MAX_LINE, 2**13 * len(layout.names)),  # small, to stay in the cache
+                use_threads=False,  # or the line of a ragged row is unknown
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char=options.quotes is not False and '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, include_columns=list(types), null_values=[""], strings_can_be_null=True
+            ),
+        )
+        for batch in reader:
+            batches.append(batch)
+            count += len(batch)
+            check_size(name, count + len(skipped), len(types))
+    except pa.ArrowInvalid:
+        if not ragged or options.skip_ragged:
+            raise
+        raise _ragged(first[0], name, separator) from None
     table = pa.Table.from_batches(batches, reader.schema)
     batches.clear()
     frame = table.to_pandas(types_mapper={pa.large_string(): TEXT}.get, split_blocks=True, self_destruct=True)
     pa.default_memory_pool().release_unused()
     frame.index = pd.RangeIndex(1, count + len(skipped) + 1).delete(np.array(skipped, int) - 1)
     frame = frame.iloc[frame.index.searchsorted(layout.start, "right") :]
-    notes = (
-        [f"{path.name}: left out {len(ragged):,} ragged lines, the first at line {ragged[0].number}."]
-        if ragged
-        else []
+
+    cells = {row.number: _split([row.text], separator, options)[0] for row in first}
+    found, end = cut_footer(Reading(frame, name, separator=separator), layout, cells)
+    if not (lost := sum(line < end for line in ragged)):
+        return found
+    if not options.skip_ragged:
+        raise _ragged(first[0], name, separator)
+    note = f"{name}: left out {lost:,} ragged lines, the first at line {ragged[0]}."
+    return replace(found, notes=(note, *found.notes))
+
+
+def _ragged(row: Any, name: str, separator: str) -> InputError:
+    return InputError(
+        f"Line {row.number} of {name} has {row.actual_columns} cells, but the table has "
+        f"{row.expected_columns} columns (separated by {separator!r}): {row.text[:60]!r}. "
+        "Mend the line, or leave such lines out with --set data.skip_ragged=true. If the table was "
+        "misread, set data.separator, data.quotes, or data.skip (the lines above the header)."
     )
-    return frame, notes

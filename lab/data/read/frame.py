@@ -16,12 +16,11 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 from python_calamine import CalamineError
 
-from lab.data.read import workbook
-from lab.data.read.delimited import Pick, read_delimited
-from lab.data.read.names import find_columns, flatten, unique_names
+from lab.data.read import parquet, workbook
+from lab.data.read.delimited import read_delimited
+from lab.data.read.names import Pick, find_columns, flatten, unique_names
 from lab.data.read.numbers import TEXT, is_one_word
 from lab.data.read.options import ReadOptions, check_size
 from lab.data.read.reading import Reading
@@ -97,15 +96,17 @@ def _read(
         raise InputError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
     if not path.stat().st_size:
         raise InputError(f"{name} is empty.")
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return Reading(_from_parquet(path, pick), name), frozenset()
+    if path.suffix.lower() in parquet.SUFFIXES:
+        return Reading(_from_pandas(parquet.read_parquet(path, pick), name, list), name), frozenset()
     if path.suffix.lower() in workbook.SUFFIXES:
         found, layout = workbook.read_workbook(path, options, pick)
     else:
         found, layout = read_delimited(path, options, pick, compact)
     if layout.titles:
-        lines = "line" if layout.titles == 1 else f"{layout.titles} lines"
+        lines = "line" if len(layout.titles) == 1 else f"{len(layout.titles)} lines"
         found = replace(found, notes=(*found.notes, f"{name}: skipped the {lines} above the table."))
+    if layout.height > 1:
+        found = replace(found, notes=(*found.notes, f"{name}: the header has {layout.height} rows."))
     if layout.names[0] in layout.unnamed:
         found = replace(found, saved_index=layout.names[0])
     return found, layout.unnamed
@@ -113,7 +114,8 @@ def _read(
 
 def _from_pandas(frame: pd.DataFrame, name: str, pick: Pick) -> pd.DataFrame:
     check_size(name, *frame.shape)
-    names = flatten([frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)])
+    levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
+    names = flatten(levels, frame.columns.names)
     index = frame.index.to_frame(index=False)
     if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and frame.index.name is None:
         index.columns = ["date"]
@@ -123,16 +125,6 @@ def _from_pandas(frame: pd.DataFrame, name: str, pick: Pick) -> pd.DataFrame:
     frame = pd.concat([index, frame.set_axis(names, axis=1).reset_index(drop=True)], axis=1)
     frame.columns = unique_names(list(frame.columns))
     return frame[pick(list(frame.columns))]
-
-
-def _from_parquet(path: Path, pick: Pick) -> pd.DataFrame:
-    with pyarrow.parquet.ParquetFile(path) as file:
-        stored = file.schema_arrow.names
-        names = dict(zip(unique_names(stored), stored, strict=True))
-        wanted = [names[name] for name in pick(list(names))]
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_size(path.name, file.metadata.num_rows, len(wanted), sum(g.total_byte_size for g in groups))
-        return _from_pandas(file.read(wanted).to_pandas(), path.name, list)
 
 
 def _tidy(found: Reading, unnamed: frozenset[str], options: ReadOptions) -> Reading:
@@ -147,7 +139,10 @@ def _tidy(found: Reading, unnamed: frozenset[str], options: ReadOptions) -> Read
             blank &= values.isna().to_numpy()
         if header.any() and column not in unnamed:  # joined files repeat their header
             header &= (values == column).to_numpy(bool) if values.dtype.kind == "O" else False
-    keep = ~blank & ~(header & (len(cells) > 1))
+    header &= len(cells) > 1 and bool(cells.keys() - unnamed)
+    if header.any():
+        notes += (f"{name}: left out the {found.unit}s that repeat the header ({header.sum():,}).",)
+    keep = ~blank & ~header
     frame = pd.DataFrame(cells, copy=False)
     frame = frame if keep.all() else frame[keep]
     if len(frame) > 1 and _ends_in_total(frame):

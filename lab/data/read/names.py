@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from lab.errors import InputError, unknown
+
+Pick = Callable[[list[str]], list[str]]  # from a file's column names, those to read
 
 
 def name_key(name: object) -> str:
@@ -73,10 +75,19 @@ def is_made_up(name: str) -> bool:
     return re.fullmatch(r"column\d+", name) is not None
 
 
-def flatten(levels: Sequence[Sequence[object]]) -> list[str]:
-    """One name a column from several header rows, less those that say one thing throughout (a ticker)."""
-    telling = [level for level in levels if len({str(cell) for cell in level} - {""}) > 1] or levels[:1]
-    return [" ".join(map(str, cells)).strip() for cells in zip(*telling, strict=True)]
+def flatten(levels: Sequence[Sequence[object]], labels: Sequence[object]) -> list[str]:
+    """One name a column from several header rows, less those that say one thing throughout (a ticker).
+
+    A number says little alone, so it takes its row's label: "fast=5 slow=20".
+    """
+    rows = [[str(cell) for cell in level] for level in levels]
+    if len(rows) > 1:
+        rows = [
+            [f"{label}={cell}" if label and re.fullmatch(r"[-\d.]+", cell) else cell for cell in row]
+            for row, label in zip(rows, labels, strict=True)
+        ]
+    telling = [row for row in rows if len(set(row) - {""}) > 1] or rows[:1]
+    return [" ".join(cells).strip() for cells in zip(*telling, strict=True)]
 
 
 def origin(index: pd.Index) -> str:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 or 1.234,5, $5, 12%, (3) and NA."""
+"""Numbers as people write them: 1,234.5 or 1.234,5, $5, 12%, (3), 1.2M and NA."""
 
 from collections.abc import Iterable
 
@@ -20,6 +20,7 @@ ALWAYS_MISSING = frozenset(
 )
 MISSING = ALWAYS_MISSING | {"none", "n.a.", "missing", "unknown", "?", ".", "-", "--", "\u2013", "\u2014"}
 
+POWERS = {"k": "e3", "K": "e3", "M": "e6", "B": "e9", "T": "e12"}
 CURRENCY = "$€£¥₹"
 GROUPED = {
     ".": r"[1-9]\d{0,2}(?:[,' \x{2019}]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}",  # the second is India's
@@ -79,7 +80,7 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
         return plain, np.zeros(len(column), bool)
     codes, distinct = pd.factorize(text)
     spelt = pd.Series(distinct).astype(TEXT)
-    bare = _bare(spelt)
+    bare, powers = _abbreviated(_bare(spelt))
     fits = _fits(bare)
     votes = {each: (fits[each] > fits[other]).sum() for each, other in (".,", ",.")}
     if mark:  # a column may differ from its file, but only if most of its marks say so
@@ -95,7 +96,7 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
             )
     mark = mark or "."
     digits = bare.where(fits[mark]).str.replace(rf"[^\w+\-{mark}]", "", regex=True).str.replace(",", ".")
-    values = pc.cast(pa.array(digits), pa.float64()).to_numpy(zero_copy_only=False)
+    values = pc.cast(pa.array(digits + powers), pa.float64()).to_numpy(zero_copy_only=False)
     stray = ~fits[mark] & ~is_missing(spelt)
     if (percent := fits[mark] & spelt.str.endswith("%").to_numpy(bool)).any():
         values = np.where(percent, values / 100, values)
@@ -130,6 +131,15 @@ def _bare(spelt: pd.Series) -> pd.Series:
     ):
         spelt = spelt.str.replace(pattern, replacement, regex=True)
     return spelt
+
+
+def _abbreviated(bare: pd.Series) -> tuple[pd.Series, pd.Series | str]:
+    """1.2M as "1.2" and "e6". Beside 12A or 1Y, the letters of 12B and 3M are parts of codes."""
+    short = bare.str.fullmatch(rf"[-+]?[\d.,]*\d[{''.join(POWERS)}]").to_numpy(bool)
+    if not short.any() or bare[~short].str.contains(r"\d[A-Za-z]+$").any():
+        return bare, ""
+    powers = bare.str[-1].where(short).map(POWERS).fillna("").astype(TEXT)
+    return bare.mask(short, bare.str[:-1]), powers
 
 
 def parse_numbers(column: pd.Series, options: ReadOptions | None = None) -> np.ndarray:

@@ -11,8 +11,12 @@ from lab.study.settings import Settings
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 500_000_000
+MAX_LINE = 2**20
 MAX_BYTES = 4 * 2**30
 MAX_WORKBOOK_BYTES = 2**30  # a workbook is held in memory cell by cell
+SMALL_BYTES = 2**28  # below this size in memory, the next two limits do not apply
+MAX_GROWTH = 1_000  # a Parquet file's size in memory over its size on disk
+MAX_SPARSITY = 20  # the cells that a sheet spans over those that it fills
 
 
 def as_list(value: Any) -> list[Any]:
@@ -53,7 +57,7 @@ class ReadOptions(Settings):
     def _plain_separator(cls, value: Any) -> Any:
         value = {"tab": "\t", "\\t": "\t", "space": " "}.get(str(value), value)
         if isinstance(value, str) and (not value.isascii() or value in '"\r\n\0'):
-            raise ValueError("give one ASCII character such as ; or |, or the word tab.")
+            raise ValueError("give one ASCII character such as ; or |, or the word tab or space.")
         return value
 
 

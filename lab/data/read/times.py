@@ -37,7 +37,7 @@ SPELLINGS = (
     (r" ?(?:UTC|GMT)([-+]\d\d)", r"\1"),
 )
 ZONELESS = pa.timestamp("us")  # the cast takes only ISO 8601 without an offset
-COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+COMPACT = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 EPOCHS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -168,19 +168,26 @@ def _year_first(text: pd.Series, spelt: pd.Series, day_first: bool | None) -> pd
 
 
 def _from_numbers(spelt: pd.Series) -> pd.DatetimeIndex:
-    """20240131, or a count since 1970, or a spreadsheet's count of days."""
+    """202401 or 20240131, or a count since 1970, or a spreadsheet's count of days."""
     numbers = pd.to_numeric(spelt, errors="coerce")
-    middle = numbers.median()
+    middle = numbers.quantile(interpolation="lower")
     digits = str(int(middle))
     if len(digits) in COMPACT and "1800" <= digits[:4] < "2200":
         whole = spelt.str.replace(r"\.0*$", "", regex=True)
         whole = whole.where(whole.str.len() == len(digits))
-        return pd.DatetimeIndex(pd.to_datetime(whole, format=COMPACT[len(digits)], errors="coerce"))
-    for unit, factor in EPOCHS.items():
+        dates = pd.to_datetime(whole, format=COMPACT[len(digits)], errors="coerce")
+        if 2 * dates.count() >= numbers.count():  # milliseconds in 1976 start like a year too
+            return pd.DatetimeIndex(dates)
+    units = {unit: (numbers / factor).between(1e8, 5e9) for unit, factor in EPOCHS.items()}
+    for usual, factor in EPOCHS.items():
         if 1e8 <= middle / factor < 5e9:
-            return pd.DatetimeIndex(
-                pd.to_datetime(numbers.where(numbers < 9e9 * factor), unit=unit, utc=True)
-            )
+            times = pd.to_datetime(numbers.where(numbers.abs() < 9e9 * factor), unit=usual, utc=True)
+            # A source may change its unit midway. But in a series that passes 1970, small counts are real.
+            if not ((sum(units.values()) == 0) & (numbers != 0) & (numbers < middle)).any():
+                for unit, inside in units.items():
+                    own = pd.to_datetime(numbers.where(inside), unit=unit, utc=True)
+                    times = own.dt.as_unit("us").fillna(times.dt.as_unit("us"))
+            return pd.DatetimeIndex(times)
     days = numbers.where(numbers.between(20_000, 80_000))
     return pd.DatetimeIndex(pd.to_datetime(days, unit="D", origin="1899-12-30")).round("s")
 

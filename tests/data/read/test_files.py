@@ -7,7 +7,10 @@ import sys
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -75,6 +78,14 @@ SAVED = {
     "separator at the header's end": TEXT.replace("\n", ",\n", 1),
     "repeated header": "".join(LINES[:3]) + LINES[0] + "".join(LINES[3:]),
     "totals": TEXT + "Total,1260.125,15,\n",
+    "utf-16": TEXT.encode("utf-16"),
+    "big-endian utf-16 with tabs": ("\ufeff" + CLEAN.to_csv(index=False, sep="\t")).encode("utf-16-be"),
+    "footer": TEXT + "\n\nTotal amount: 1260\nSource: sales, 2024\n",
+    "footer without a gap": TEXT + "Made by the sales desk\n",
+    "padded footer below totals": TEXT + "Total,1260.125,15,\n,,,\nSource: sales,,,\n",
+    "second table": TEXT + "\nBy year\n" + TEXT + "\nThe end\n",
+    "narrower second table": TEXT + "\nyear,spend\n2023,7\n",
+    "padded second table": TEXT + ",,,\nBy year,,,\n" + TEXT,
     "padded cells": CLEAN.to_csv(index=False, sep=";").replace(";", " ; "),
 }
 
@@ -90,6 +101,7 @@ def test_a_file_as_people_save_it_gives_the_clean_table(tmp_path, way):
         ("t.csv.gz", lambda path: path.write_bytes(gzip.compress(TEXT.encode()))),
         ("T.CSV.BZ2", lambda path: path.write_bytes(bz2.compress(TEXT.encode()))),
         ("t.zip", lambda path: path.write_bytes(zipped(t_csv=TEXT, status_txt="gaps", _t_csv="fork"))),
+        ("u.csv.gz", lambda path: path.write_bytes(gzip.compress(TEXT.encode("utf-16")))),
         ("t.parquet", lambda path: CLEAN.to_parquet(path)),
         ("t.xlsx", lambda path: CLEAN.to_excel(path, index=False, startrow=2, startcol=1)),
         ("[t]'s 1.csv", lambda path: path.write_bytes(TEXT.encode())),
@@ -180,7 +192,7 @@ def test_messages_count_lines_as_an_editor_does(tmp_path):
         ("t.csv", LINES[0], "no rows of data"),
         ("t.csv", TEXT[:-8], "Line 7 of t.csv has 2 cells"),
         ("t.csv", TEXT + "g,1,5,2,no\n", "Line 8 of t.csv has 5 cells"),
-        ("t.csv", TEXT.encode("utf-16"), "data.encoding"),
+        ("t.csv", TEXT.encode("utf-16-le"), "data.encoding"),
         ("t.csv", (TEXT.replace("ë", "e") + LINES[1] * 2000 + LINES[4]).encode("cp1252"), "data.encoding"),
         ("t.csv", bytes(range(256)) * 9, "not utf-8 text"),
         ("t.csv.gz", gzip.compress((TEXT + LINES[1] * 9000).encode())[:-20], "cut short"),
@@ -188,6 +200,12 @@ def test_messages_count_lines_as_an_editor_does(tmp_path):
         ("t.zip", zipped(t_csv=TEXT)[:-30], "cut short"),
         ("t.zip", zipped(a_csv=TEXT, b_csv=TEXT), "holds 2 files, a.csv, b.csv"),
         ("t.parquet", CLEAN.to_parquet()[:-30], "cannot be read"),
+        ("t.csv", TEXT + "Zo", "Line 8 of t.csv has 1 cells"),
+        ("t.csv", TEXT + "\nNorth\n" + LINES[1], "Line 9 of t.csv has 1 cells"),
+        ("t.csv", "Report\n" + TEXT + "\nReport\n" + TEXT, "Line 10 of t.csv has 1 cells"),
+        ("t.csv", TEXT + "g,1\n" + LINES[1] + "\nThe end\n", "Line 8 of t.csv has 2 cells"),
+        ("t.csv", "low,red\nhigh,blue\nlow,blue\n", "'low' stands in line 3 too.*data.header"),
+        ("t.arff", "@relation r\n@attribute a real\n@data\n1\n", "ARFF"),
         ("t.xlsx", TEXT, "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -238,8 +256,9 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
     ("content", "settings", "expected"),
     [
         ("a,b\në,1\n".encode("cp1252"), {"encoding": "cp1252"}, {"a": ["ë"], "b": [1]}),
-        ("a\tb\në\t1\n".encode("utf-16"), {"encoding": "utf-16"}, {"a": ["ë"], "b": [1]}),
+        ("a\tb\në\t1\n".encode("utf-16-le"), {"encoding": "utf-16-le"}, {"a": ["ë"], "b": [1]}),
         ("a:b\n1:2\n", {"separator": ":"}, {"a": [1], "b": [2]}),
+        ('  a   b\r\n 10 "x  y" \r\n  2\t z', {"separator": "space"}, {"a": [10, 2], "b": ["x  y", "z"]}),
         ("a;b\n1.234;2\n", {"decimal": ","}, {"a": [1234], "b": [2]}),
         ("a;b\n1.234;2\n", {"decimal": "."}, {"a": [1.234], "b": [2]}),
         ("2019,2020\n1,2\n", {"header": True}, {"2019": [1], "2020": [2]}),
@@ -278,3 +297,73 @@ def test_a_cover_sheet_is_passed_over_but_two_tables_need_a_choice(tmp_path):
     with pytest.raises(InputError, match=r"'all', '2024'.*data.sheet"):
         read(path)
     assert len(read(path, sheet=2024)) == 4
+
+
+def test_what_is_left_out_below_the_header_is_noted(tmp_path):
+    for way, note in [
+        ("footer", "footer, from line 10"),
+        ("second table", "further tables, from line 9"),
+        ("repeated header", "repeat the header (1)"),
+    ]:
+        assert note in read_table(write(tmp_path, SAVED[way])).notes[0]
+
+
+def test_a_sheet_ends_above_its_footer(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        CLEAN.to_excel(book, sheet_name="all", index=False, startcol=1)
+        book.sheets["all"]["B9"] = "Source: sales"
+    assert read(tmp_path / "t.xlsx").to_dict("list") == CLEAN.to_dict("list")
+
+
+def test_a_table_of_words_without_a_header_keeps_every_row(tmp_path):
+    assert len(read(write(tmp_path, "low,red\nhigh,blue\nlow,red\n"), header=False)) == 3
+
+
+@pytest.mark.parametrize("index", ["Date", None])
+@pytest.mark.parametrize(
+    ("levels", "labels", "names"),
+    [
+        ([["Low", "High"], ["A"]], ["Price", "Ticker"], ["Low", "High"]),
+        ([[5], [20, 30]], ["fast", "slow"], ["slow=20", "slow=30"]),
+        ([["Low", "High"], ["A", "B"]], None, ["Low A", "Low B", "High A", "High B"]),
+        ([[1, 2], ["x"], [3, 4]], ["a", "b", "c"], ["a=1 c=3", "a=1 c=4", "a=2 c=3", "a=2 c=4"]),
+    ],
+)
+def test_several_header_rows_name_the_columns_together(tmp_path, index, levels, labels, names):
+    values = np.arange(20 * len(names)).reshape(20, -1) / 8
+    dates = pd.date_range("2020-01-01", periods=20, name=index)
+    frame = pd.DataFrame(values, dates, pd.MultiIndex.from_product(levels, names=labels))
+    for source in (frame, write(tmp_path, frame.to_csv())):
+        found = read(source).iloc[:, 1:]
+        assert (list(found), found.to_numpy().tolist()) == (names, values.tolist())
+
+
+def test_a_first_row_without_a_date_is_no_second_header(tmp_path):
+    assert len(read(write(tmp_path, ",a,a\n,1,2\n2020-01-02,3,4\n2020-01-03,5,6\n"))) == 3
+
+
+@pytest.mark.parametrize("kind", ["rows", "long text", "lists of long text"])
+def test_a_small_parquet_file_that_would_fill_the_memory_is_refused(tmp_path, kind):
+    text = pa.DictionaryArray.from_arrays(np.zeros(8_000, np.int32), ["x" * 2**20])
+    cells = {
+        "rows": pa.chunked_array([pa.nulls(10**6, pa.int8())] * 40),
+        "long text": text,
+        "lists of long text": pa.ListArray.from_arrays([0, len(text)], text),
+    }[kind]
+    path = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"a": cells}), path, compression="zstd", store_schema=False, row_group_size=10**8)
+    with pytest.raises(InputError, match="which is the limit"):
+        read(path)
+
+
+def test_a_stray_cell_at_the_end_of_a_sheet_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ([*CLEAN], *CLEAN.to_numpy().tolist()):
+        book.active.append(row)
+    book.active["Z1048576"].number_format = "0%"
+    book.save(tmp_path / "t.xlsx")
+    assert len(read(tmp_path / "t.xlsx")) == 6
+    book.active["Z1048576"] = 1
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="column Z and row 1,048,576"):
+        read(tmp_path / "t.xlsx")

@@ -11,8 +11,9 @@ from lab.data.read.temporary import temporary_folder
 READER = """
 import pathlib, sys, time
 from lab.data.read.archives import as_plain_utf8
+from lab.data.read.options import ReadOptions
 
-with as_plain_utf8(pathlib.Path(sys.argv[1]), "utf-8") as copy:
+with as_plain_utf8(pathlib.Path(sys.argv[1]), ReadOptions()) as copy:
     print(copy, flush=True)
     time.sleep(60)
 """

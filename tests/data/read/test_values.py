@@ -25,6 +25,8 @@ def column(*cells):
         (["$1,234", "-$5", "($3)"], [1234, -5, -3]),
         (["5,5 €", "\u22122 €", "3-"], [5.5, -2, -3]),
         (["12%", "0", "2.5 %"], [0.12, 0, 0.025]),
+        (["188.96K", "1.2M", "-$3B", "950", "-"], [188_960, 1_200_000, -3e9, 950, np.nan]),
+        (["1,5k", "2M"], [1500, 2e6]),
         (["1e3", "NA", "n/a", "#DIV/0!", "?", None], [1000, *[np.nan] * 5]),
     ],
 )
@@ -46,6 +48,8 @@ def test_amounts_come_back_from_either_convention(cents, german):
         (["1.5", "2.5", "3,5"], "holds '3,5'"),
         (["$5", "$6", "€7"], "holds '€7'"),
         (["5%", "6%", "7"], "holds '7'"),
+        (["3M", "6M", "1Y"], "holds '3M'"),
+        (["1,234K", "5K"], "data.decimal"),
         (["5", "1,23,4"], "holds '1,23,4'"),
     ],
 )
@@ -71,6 +75,7 @@ def test_a_files_other_columns_settle_its_decimal_mark(tmp_path):
         ("20190101 170200250", "2019-01-01 17:02:00.25"),
         ("2019.01.02 13:05", "2019-01-02 13:05"),
         ("2019/1/2", "2019-01-02"),
+        ("201902", "2019-02-01"),
         ("20190102", "2019-01-02"),
         ("01.02.2019", "2019-02-01"),
         ("1/13/99 1:05 PM", "1999-01-13 13:05"),
@@ -142,3 +147,14 @@ def test_a_doubtful_order_of_day_and_month_needs_a_setting():
 def test_a_bad_time_is_never_guessed(cells, settings):
     with pytest.raises(InputError, match="Column 'c', row"):
         parse_times(column(*cells), ReadOptions(**settings))
+
+
+@given(st.lists(st.tuples(st.integers(3 * 10**8, 4 * 10**9), st.sampled_from([0, 3, 6, 9])), min_size=1))
+def test_each_epoch_count_has_its_own_unit(stamps):
+    times = parse_times(column(*(str(seconds * 10**power) for seconds, power in stamps)))
+    assert times.tolist() == [pd.Timestamp(seconds, unit="s", tz="UTC") for seconds, _ in stamps]
+
+
+def test_milliseconds_that_pass_through_1970_keep_their_unit():
+    days = pd.date_range("1969-06-01", "1990-01-01", tz="UTC").as_unit("ms")
+    assert parse_times(column(*map(str, days.asi8))).tolist() == days.tolist()
