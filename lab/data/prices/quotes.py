@@ -1,7 +1,7 @@
 """From one table to the quotes in it, still in the file's order and with the file's flaws."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from lab.data.prices.bars import FIELDS
 from lab.data.prices.columns import Roles, find_roles, symbol_column
 from lab.data.prices.settings import PriceData
 from lab.data.prices.stamps import HEAD, plain, read_stamps
-from lab.data.read import Reading, as_written, parse_numbers
+from lab.data.read import Reading, as_written, name_key, parse_numbers
 from lab.data.read.names import place
 from lab.data.read.numbers import TEXT, not_a_number, try_numbers
 from lab.errors import InputError
@@ -70,7 +70,7 @@ def read_quotes(reading: Reading, data: PriceData) -> list[Quotes]:
         notes = (*reading.notes, f"{source}: time from {_listed(stamps.columns)}; {said}.")
         parts = [(symbol, rows)]
         if symbols and frame[symbols].notna().any():
-            parts = list(rows.groupby(frame[symbols].ffill().bfill().astype(str).to_numpy(), sort=False))
+            parts = list(rows.groupby(_symbols(frame[symbols]), sort=False))
         for name, part in parts:
             pair = PAIR.search((name or source).upper())
             title = (
@@ -80,7 +80,20 @@ def read_quotes(reading: Reading, data: PriceData) -> list[Quotes]:
                 Quotes(title, not (name or pair), source, part, side, stamps.utc, reading.unit, notes)
             )
     # A download of many tickers has empty columns for those that failed.
-    return [quotes for quotes in found if quotes.rows["close"].count() > 1] or found
+    empty = [quotes for quotes in found if quotes.rows["close"].count() < 2]
+    if len(empty) in (0, len(found)):
+        return found
+    names_left_out = _listed([quotes.name for quotes in empty[:10]]) + " and others" * (len(empty) > 10)
+    note = f"{source}: left out {names_left_out}, with fewer than two prices."
+    return [replace(quotes, notes=(*quotes.notes, note)) for quotes in found if quotes not in empty]
+
+
+def _symbols(column: pd.Series) -> np.ndarray:
+    """Each row's symbol in its most common spelling. An empty cell repeats the one above."""
+    cells = column.ffill().bfill().astype(str)
+    usual: dict[str, str] = {}
+    spelt = {cell: usual.setdefault(name_key(cell).rstrip("."), cell) for cell in cells.value_counts().index}
+    return cells.map(spelt).to_numpy()
 
 
 def _values(frame: pd.DataFrame, roles: Roles, data: PriceData) -> tuple[dict[str, np.ndarray], str, str]:

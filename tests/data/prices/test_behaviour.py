@@ -67,6 +67,15 @@ def test_the_symbol_column_is_the_one_that_tells_rows_apart(tmp_path, names, by_
         np.testing.assert_allclose(prices.close, parts[prices.name]["close"])
 
 
+@pytest.mark.parametrize(("spelling", "rows"), [("aaa", 60), ("AAA.", 60), ("AXA", 59)])
+def test_a_row_with_another_spelling_of_its_symbol_is_kept_or_named(spelling, rows):
+    long = pd.concat([bars().assign(tic="AAA"), bars(seed=1).assign(tic="BBB")])
+    long.iloc[0, -1] = spelling
+    prices = load(long, symbol="AAA")
+    assert (prices.name, len(prices)) == ("AAA", rows)
+    assert (f"left out '{spelling}'" in prices.notes[-1]) == (rows < 60)
+
+
 def test_an_hour_of_the_day_is_no_symbol():
     with pytest.raises(InputError, match="conflicting stamps"):
         load(pd.concat(bars(seed=hour).assign(hour=hour) for hour in (9, 10, 11)))
