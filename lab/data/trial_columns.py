@@ -74,7 +74,8 @@ def name_column(table: pd.DataFrame, samples: pd.DataFrame) -> str | None:
 def is_saved_index(column: pd.Series) -> bool:
     """The row numbers that pandas and R write under a blank name."""
     blank = column.name in ("Unnamed: 0", "column1")
-    return blank and column.dtype.kind in "iu" and column.is_unique and column.max() <= 2 * len(column)
+    counts = blank and column.dtype.kind in "iu" and column.is_unique
+    return bool(counts and column.min() <= 1 and column.max() <= 2 * len(column))
 
 
 def parameter_columns(order: list[str], table: pd.DataFrame, scores: pd.DataFrame) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The order in which a table's trials ran. Tools list the newest first, and people sort by score."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,28 @@ STARTS = (r"start(?:time|edat|ed)|(?:date)?timestart", r"created(?:at)?|creation
 FEWEST_SORTED = 4  # fewer trials are often in order of score by chance
 
 
-def run_order(table: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series] | None:
-    """A column that tells when each row ran, and a number for each row that sorts them so.
+class Order(NamedTuple):
+    trials: pd.Series  # each row's number in its sample
+    column: str | None  # what gave the order; None for the rows themselves
+    known: bool  # whether that is the order of the run
 
-    The numbers are NaN if the column holds start times that cannot be read.
-    """
+
+def run_order(
+    table: pd.DataFrame, samples: pd.DataFrame, scores: pd.DataFrame, options: ReadOptions
+) -> Order:
+    """Numbers the rows of a table without trial numbers. `scores` has only the rows that finished."""
+    name, ranks = _ordering_column(table, options) or (None, pd.Series(table.index, table.index))
+    ran = samples.loc[ranks.sort_values(kind="stable").index]
+    trials = ran.groupby(["size", "draw"], dropna=False).cumcount()
+    trials = trials[trials.index.isin(scores.index)]
+    # Rows, and an index saved with them, may have been put in order of score.
+    recorded = name is not None and not is_saved_index(table[name])
+    known = ranks[trials.index].notna().all() and (recorded or not _sorted_by_score(scores.loc[trials.index]))
+    return Order(trials, name if ranks.notna().any() else None, bool(known))
+
+
+def _ordering_column(table: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series] | None:
+    """A column that tells when each row ran, and the rows' ranks by it: NaN where it cannot be read."""
     for pattern in (*ORDERS, *STARTS):
         for name, column in table.items():
             key = name_key(str(name).removeprefix("attributes."))
@@ -30,7 +48,7 @@ def run_order(table: pd.DataFrame, options: ReadOptions) -> tuple[str, pd.Series
     return next(((str(name), column) for name, column in first if is_saved_index(column)), None)
 
 
-def sorted_by_score(scores: pd.DataFrame) -> bool:
+def _sorted_by_score(scores: pd.DataFrame) -> bool:
     """Whether the rows of some sample stand in order of a score, and so hardly in the order of the run."""
     return any(
         column.nunique() >= FEWEST_SORTED

@@ -21,8 +21,15 @@ from lab.data.read import (
 from lab.data.read import source_name as name_of
 from lab.data.read.frame import check_distinct
 from lab.data.read.numbers import not_a_number, try_numbers
-from lab.data.trial_columns import USUAL, is_ours, name_column, number_column, parameter_columns, unfinished
-from lab.data.trial_order import run_order, sorted_by_score
+from lab.data.trial_columns import (
+    USUAL,
+    is_ours,
+    name_column,
+    number_column,
+    parameter_columns,
+    unfinished,
+)
+from lab.data.trial_order import Order, run_order
 from lab.errors import InputError
 from lab.study.sizes import parse_size
 
@@ -87,48 +94,48 @@ def read_trials(
         raise InputError(f"No row is a finished trial with both scores ({listing}).")
 
     samples = _samples(table, chosen, kept)
-    scores = samples[kept].copy()
+    scores = samples.assign(**{role: table[chosen[role]] if role in chosen else np.nan for role in SCORES})[
+        kept
+    ]
     # A row that is left out, such as one of units, may be all that kept a column from being numbers.
     rest = infer_numbers(
         table[kept].drop(columns=[*chosen.values(), *["size"] * is_ours(list(table))]), options
     )
-    numbered_by = number_column(rest, scores)
-    ordered_by, ranks = None, pd.Series(table.index, table.index)
-    if numbered_by:
-        scores["trial"] = rest.pop(numbered_by).astype(int)
+    if numbered_by := number_column(rest, samples[kept]):
+        order = Order(rest.pop(numbered_by).astype(int), numbered_by, known=True)
     else:
-        ordered_by, ranks = run_order(table.drop(columns=list(chosen.values())), options) or (None, ranks)
-        ran = samples.loc[ranks.sort_values(kind="stable").index]
-        scores["trial"] = ran.groupby(["size", "draw"], dropna=False).cumcount()
-    for role in SCORES:
-        scores[role] = table[chosen[role]] if role in chosen else np.nan
-    in_order = bool(ranks[kept].notna().all() and (numbered_by or ordered_by or not sorted_by_score(scores)))
-    if not numbered_by:
-        order = f"'{ordered_by}'" if ordered_by and ranks.notna().any() else "the rows"
-        notes.append(f"Trials are numbered from 0, in the order of {order}.")
+        order = run_order(table.drop(columns=list(chosen.values())), samples, scores, options)
+        by = f"'{order.column}'" if order.column else "the rows"
+        notes.append(f"Trials are numbered from 0, in the order of {by}.")
+    scores.insert(2, "trial", order.trials)
     sample = scores.groupby(["size", "draw"], dropna=False, sort=False).ngroup()
     scores = scores.iloc[np.lexsort((scores["trial"], sample))]
-    rest = rest.loc[scores.index]
-
-    # Between draws, a name such as a model's may be what tells which trials are the same.
-    named_by = name_column(rest, scores)
-    records = [ordered_by, named_by if sample.max() == 0 else None]
-    settings = rest if is_ours(list(table)) else rest.drop(columns=records, errors="ignore")
-    parameters = parameter_columns(list(table), settings, scores)
-    others = rest.drop(columns=list(parameters))
-    if named_by and "name" not in rest:
-        others = others.drop(columns=named_by, errors="ignore").assign(name=rest[named_by])
-        notes.append(f"Trials are named by '{named_by}'.")
+    params, others = _parameters_and_others(list(table), rest.loc[scores.index], scores, order.column)
     return TrialTable(
         names=chosen,
         scores=scores,
-        params=rest[list(parameters)].rename(columns=parameters),
+        params=params,
         others=others,
         left_out=left_out,
         left_out_evals=table[chosen["eval_mean"]][untested].to_numpy(),
         notes=notes,
-        in_order=in_order,
+        in_order=order.known,
     )
+
+
+def _parameters_and_others(
+    columns: list[str], rest: pd.DataFrame, scores: pd.DataFrame, ordered_by: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Splits `rest`. Among the others, the column that names the trials is called `name`."""
+    named_by = name_column(rest, scores)
+    # Between draws, a name such as a model's may be what tells which trials are the same.
+    one_sample = len(scores[["size", "draw"]].drop_duplicates()) == 1
+    records = [] if is_ours(columns) else [ordered_by, named_by if one_sample else None]
+    parameters = parameter_columns(columns, rest.drop(columns=records, errors="ignore"), scores)
+    others = rest.drop(columns=list(parameters))
+    if named_by and "name" not in rest:
+        others = others.drop(columns=named_by, errors="ignore").assign(name=rest[named_by])
+    return rest[list(parameters)].rename(columns=parameters), others
 
 
 def _alike(frames: list[pd.DataFrame], sources: Sequence[Source]) -> list[pd.DataFrame]:

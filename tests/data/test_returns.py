@@ -5,6 +5,7 @@ import pytest
 from lab.data.read import ReadOptions
 from lab.data.returns import read_returns
 from lab.errors import InputError
+from tests.data.files import write
 
 
 def table(freq="B", periods=80):
@@ -118,3 +119,18 @@ def test_drop_takes_a_column_or_a_strategy_of_a_long_table():
     assert (returns.names, returns.values[:, 0]) == (["b"], pytest.approx(table()["b"].to_numpy()))
     with pytest.raises(InputError, match="No column of returns is left"):
         read_returns([long], ReadOptions(), ["turnover", "a", "b"])
+
+
+def test_academic_and_backtest_layouts_give_the_plain_tables_returns(tmp_path):
+    frame = table("MS")
+    months = frame.set_axis(frame.index.strftime("%Y%m").rename(None)).to_csv()
+    levels = pd.MultiIndex.from_tuples([(5, 20), (10, 30)], names=["fast", "slow"])
+    texts = {
+        months: ["a", "b"],
+        f"Returns\n\n{months}\n  Annual\n,a,b\n2010,0.1,0.2\n2011,0.3,-0.1\n": ["a", "b"],
+        frame.set_axis(levels, axis=1).to_csv(): ["fast=5 slow=20", "fast=10 slow=30"],
+    }
+    for text, names in texts.items():
+        returns = read(write(tmp_path, text))
+        assert (returns.names, list(returns.times)) == (names, list(frame.index))
+        assert returns.values == pytest.approx(frame.to_numpy())

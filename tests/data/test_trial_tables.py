@@ -168,3 +168,9 @@ def test_other_scores_are_no_parameters_but_settings_with_their_words_are():
     scores = dict.fromkeys(["val_f1", "testF1", "train_loss", "val_bleu", "train_bleu"], (0.5, 0.6, 0.7))
     settings = {"loss": "hinge", "loss_weight": [0.1, 0.2, 0.3], "test_size": 0.2, "precision": [16, 32, 16]}
     assert list(read_trials([PLAIN.assign(**scores, **settings)], NAMES).params) == ["depth", *settings]
+
+
+def test_an_index_that_was_saved_after_sorting_by_score_is_no_order(tmp_path):
+    rows = pd.DataFrame({"valid": [0.7, 0.9, 0.6, 0.8], "holdout": [0.5, 0.7, 0.6, 0.4]}).sort_values("valid")
+    assert read_trials([write(tmp_path, rows.to_csv())], NAMES).in_order
+    assert not read_trials([write(tmp_path, rows.reset_index(drop=True).to_csv())], NAMES).in_order
