@@ -98,7 +98,7 @@ def _drop_flags(names: list[str]) -> str:
 def _read_one(reading: Reading, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
     frame, source, options = reading.frame, reading.source, as_written(options, reading)
     notes += reading.notes
-    stamps = read_stamps(reading, options)
+    stamps = read_stamps(reading, options, _unnamed_months(reading))
     columns, words, idle = {}, [], []
     for name in frame.columns.drop(stamps.columns):
         values, stray = try_numbers(frame[name], options)
@@ -139,6 +139,14 @@ def _read_one(reading: Reading, options: ReadOptions, notes: list[str]) -> pd.Da
         notes.append(f"{source}: left out rows that repeat an earlier row ({again.sum():,}).")
     rows = rows[filled & ~again]
     return rows.iloc[:, 0].unstack().rename(columns=str) if long else rows
+
+
+def _unnamed_months(reading: Reading) -> str | None:
+    """The first column, if it has no name and holds months as academic libraries write them: 202401."""
+    if reading.saved_index not in reading.frame:
+        return None
+    cells = reading.frame[reading.saved_index].astype(TEXT)
+    return reading.saved_index if cells.str.fullmatch(r"[12]\d{3}(?:0[1-9]|1[0-2])").all() else None
 
 
 def _counts_rows(values: np.ndarray) -> bool:
