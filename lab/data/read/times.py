@@ -38,7 +38,8 @@ SPELLINGS = (
 )
 ZONELESS = pa.timestamp("us")  # the cast takes only ISO 8601 without an offset
 COMPACT = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-EPOCHS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+EPOCHS = (1, 1e3, 1e6, 1e9)  # counts a second
+SPREADSHEET_1970 = 25_569
 
 
 def parse_times(
@@ -178,18 +179,24 @@ def _from_numbers(spelt: pd.Series) -> pd.DatetimeIndex:
         dates = pd.to_datetime(whole, format=COMPACT[len(digits)], errors="coerce")
         if 2 * dates.count() >= numbers.count():  # milliseconds in 1976 start like a year too
             return pd.DatetimeIndex(dates)
-    units = {unit: (numbers / factor).between(1e8, 5e9) for unit, factor in EPOCHS.items()}
-    for usual, factor in EPOCHS.items():
-        if 1e8 <= middle / factor < 5e9:
-            times = pd.to_datetime(numbers.where(numbers.abs() < 9e9 * factor), unit=usual, utc=True)
-            # A source may change its unit midway. But in a series that passes 1970, small counts are real.
-            if not ((sum(units.values()) == 0) & (numbers != 0) & (numbers < middle)).any():
-                for unit, inside in units.items():
-                    own = pd.to_datetime(numbers.where(inside), unit=unit, utc=True)
-                    times = own.dt.as_unit("us").fillna(times.dt.as_unit("us"))
-            return pd.DatetimeIndex(times)
-    days = numbers.where(numbers.between(20_000, 80_000))
-    return pd.DatetimeIndex(pd.to_datetime(days, unit="D", origin="1899-12-30")).round("s")
+    counts = numbers.to_numpy(np.float64)
+    if usual := _per_second(np.array([middle]))[0]:
+        own = _per_second(counts)
+        # A source may change its unit midway. But in a series that passes 1970, small counts are real.
+        passes = ((own == 0) & (counts != 0) & (counts < middle)).any()
+        return _since_1970(counts, np.where(passes | (own == 0), usual, own)).tz_localize("UTC")
+    days = np.where((counts >= 20_000) & (counts <= 80_000), counts - SPREADSHEET_1970, np.nan)
+    return _since_1970(np.round(days * 86_400), 1)
+
+
+def _per_second(counts: np.ndarray) -> np.ndarray:
+    """The unit that puts each count between 1973 and 2128, or 0."""
+    return np.select([(counts >= 1e8 * unit) & (counts < 5e9 * unit) for unit in EPOCHS], EPOCHS)
+
+
+def _since_1970(counts: np.ndarray, per_second: np.ndarray | int) -> pd.DatetimeIndex:
+    known = np.where(np.abs(counts) < 9e9 * per_second, counts, np.nan)
+    return pd.DatetimeIndex(np.round(known * (1e9 / per_second) / 1e3).astype("datetime64[us]"))
 
 
 def look_like_dates(text: pd.Series) -> bool:
