@@ -76,8 +76,11 @@ class Cluster(Workers):
 
     def __init__(self, job: Job, address: str) -> None:
         self._address, self._name = address, f"lab-{uuid.uuid4().hex}"
+        connecting = _begin(lambda: Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        if not wait([connecting], SILENT_SECONDS).done:
+            raise self._silent()
         try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client = connecting.result()
         except (OSError, ValueError) as error:
             raise InputError(
                 f"Cannot reach a Dask scheduler at {address} ({error}). Start one with `dask scheduler`."
@@ -103,7 +106,7 @@ class Cluster(Workers):
         if self._client.status == "running":
             answer = _begin(self._client.nthreads)
             if not wait([answer], SILENT_SECONDS).done:
-                raise self._lost(f"the scheduler gave no answer for {SILENT_SECONDS} s")
+                raise self._silent()
             with contextlib.suppress(OSError):
                 return sum(answer.result().values())
         raise self._lost("the connection closed")
@@ -133,6 +136,9 @@ class Cluster(Workers):
         # Either step may fail or hang, since the scheduler may be gone or frozen.
         for step in (lambda: self._client.unregister_worker_plugin(self._name), self._client.close):
             wait([_begin(step)], CONNECT_SECONDS)
+
+    def _silent(self) -> LabError:
+        return self._lost(f"the scheduler gave no answer for {SILENT_SECONDS} s")
 
     def _lost(self, cause: str) -> LabError:
         return LabError(

@@ -174,17 +174,20 @@ def cluster(folder, workers):
 
 def test_a_frozen_scheduler_ends_the_run_and_the_cells_stay(study, tmp_path):
     impatient = (
-        "import lab.cli, lab.engine.cluster as c; c.SILENT_SECONDS = c.CONNECT_SECONDS = 2; lab.cli.main()"
+        "import lab.cli, lab.engine.cluster as c; c.SILENT_SECONDS = 3; c.CONNECT_SECONDS = 2; lab.cli.main()"
     )
     with cluster(tmp_path, 1) as (address, scheduler, _):
         command = ["run", study, "--repeats", 500, "--scheduler", address, "--out", tmp_path / "out"]
         with started(impatient, *command, mode="-c") as process:
             before = wait_for(lambda: stored(tmp_path / "out"))
             scheduler.send_signal(signal.SIGSTOP)
-            said = process.communicate(timeout=120)[0]
-    assert process.returncode == 1, said
-    assert "the scheduler gave no answer for 2 s" in said
-    assert "Traceback" not in said
+            during = process.communicate(timeout=120)[0], process.returncode
+        with started(impatient, *command, mode="-c") as process:
+            from_the_start = process.communicate(timeout=120)[0], process.returncode
+    for said, code in (during, from_the_start):
+        assert code == 1, said
+        assert "the scheduler gave no answer for 3 s" in said
+        assert "Traceback" not in said
     assert stored(tmp_path / "out") >= before
 
 
@@ -200,6 +203,21 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_dies(study, expected, 
         said = process.communicate(timeout=240)[0]
     assert process.returncode == 0, said
     pd.testing.assert_frame_equal(scores(out), expected, check_exact=True)
+
+
+def test_a_worker_with_another_version_of_the_estimators_library_stops_the_run(
+    churn_csv, tmp_path, monkeypatch
+):
+    xgboost = pytest.importorskip("xgboost")
+    monkeypatch.setattr(xgboost, "__version__", "0.1")
+    options = {"target": "churned", "trials": 1, "repeats": 1, "space": {"max_depth": [2]}, "quiet": True}
+    options |= {"data": churn_csv, "estimator": xgboost.XGBClassifier(n_estimators=2), "report": False}
+    with cluster(tmp_path, 1) as (address, _, _):
+        with pytest.raises(lab.LabError, match="A worker has other library versions"):
+            lab.run(scheduler=address, out=tmp_path / "out", **options)
+        assert stored(tmp_path / "out") == 0
+        monkeypatch.undo()
+        assert len(lab.run(scheduler=address, out=tmp_path / "out", **options).cells) == 1
 
 
 def test_an_unreachable_scheduler_is_an_input_error(study, tmp_path, monkeypatch):
