@@ -2,7 +2,6 @@
 
 import csv
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -22,6 +21,7 @@ from lab.data.read.names import Pick
 from lab.data.read.numbers import TEXT, decimal_mark, is_one_word
 from lab.data.read.options import MAX_LINE, ReadOptions, check_size
 from lab.data.read.reading import Reading
+from lab.data.read.temporary import temporary_folder
 from lab.errors import InputError
 
 SNIFF_ROWS = 60
@@ -118,8 +118,8 @@ def _separator(lines: list[str], name: str) -> str:
     # DuckDB prefers the mark that gives the most columns, so hide quoted text, decimal commas and a|b|c.
     text = DECIMAL_COMMA.sub(".", re.sub(r'"[^"]*"', "x", "".join(lines[:SNIFF_ROWS])))
     text = text if "|" in lines[0] else text.replace("|", " ")
-    with tempfile.TemporaryDirectory() as folder:
-        head = Path(folder, "head.csv")
+    with temporary_folder() as folder:
+        head = folder / "head.csv"
         head.write_text(text, encoding="utf-8")
         offline: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
         with duckdb.connect(config=offline | {"threads": 1}) as connection:
