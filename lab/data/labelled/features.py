@@ -13,7 +13,7 @@ from lab.data.labelled.remarks import Remarks
 from lab.data.labelled.settings import TableData
 from lab.data.read import Reading
 from lab.data.read.names import place
-from lab.data.read.numbers import ALWAYS_MISSING, TEXT, not_a_number, try_numbers
+from lab.data.read.numbers import ALWAYS_MISSING, POWERS, TEXT, not_a_number, try_numbers
 from lab.data.read.times import look_like_dates, parse_times
 from lab.data.table import UNSEEN, Column
 
@@ -125,6 +125,8 @@ def _unit(peek: pd.Series) -> str:
     if peek.dtype != TEXT or not (found := re.match(UNIT, peek.iloc[0])):
         return ""
     unit = found[1]
+    if unit in POWERS or unit.lower().startswith("xx"):  # 1.2M is a number, and 123xx a code
+        return ""
     measured = peek.str.fullmatch(rf"[-+]?[\d.,]+{unit}").mean() > 0.9
     return unit if measured and (unit.startswith(" ") or peek.nunique() > 10) else ""
 

@@ -12,7 +12,7 @@ from lab.data.prices.settings import PriceData
 from lab.data.prices.stamps import HEAD, plain, read_stamps
 from lab.data.read import Reading, as_written, name_key, parse_numbers
 from lab.data.read.names import place
-from lab.data.read.numbers import TEXT, not_a_number, try_numbers
+from lab.data.read.numbers import TEXT
 from lab.errors import InputError
 
 CURRENCY = "(USD|EUR|GBP|JPY|CHF|AUD|NZD|CAD|SEK|NOK|DKK|PLN|HUF|CZK|TRY|ZAR|MXN|SGD|HKD|CNH|XAU|XAG|BTC|ETH)"
@@ -103,13 +103,7 @@ def _values(frame: pd.DataFrame, roles: Roles, data: PriceData) -> tuple[dict[st
         fields = FIELDS if all(prefix + field in roles for field in FIELDS) else ("close",)
         return {field: parse_numbers(frame[roles[prefix + field]], data) for field in fields}
 
-    volume = {}
-    if "volume" in roles:
-        counts, stray = try_numbers(frame[roles["volume"]], data)
-        # Some sites round volumes to 1.2M, which is too coarse to use.
-        if not frame[roles["volume"]][stray].astype(str).str.fullmatch(r"[\d.,]+[KMB]").all():
-            raise not_a_number(frame[roles["volume"]], stray)
-        volume = {} if stray.any() else {"volume": counts}
+    volume = {"volume": parse_numbers(frame[roles["volume"]], data)} if "volume" in roles else {}
     # A lone bid and ask beside full bars are a snapshot, not the bars' sides.
     full_bars = all(field in roles for field in FIELDS) and "bid_open" not in roles
     if "bid_close" in roles and "ask_close" in roles and not full_bars:

@@ -13,6 +13,7 @@ from lab.data.table import UNSEEN, Column, Period
 from lab.errors import InputError
 
 ROWS = 200
+ZIP_CODES = tuple(f"{n}xx" for n in range(100, 115))
 LATER = np.arange(ROWS) >= 160
 
 
@@ -283,6 +284,8 @@ def test_features_and_drop_choose_the_columns_and_categorical_their_type():
         (("Pro", "pro ", "basic", "Pro"), ("basic", "Pro"), [1, 1, 0]),
         (("1", "2", "3+"), ("1", "2", "3+"), [0, 1, 2]),
         ((" 36 months", "60 months", "NA", *["12 months"] * 30), None, [36, 60, np.nan]),
+        ((*(f"{n}K" for n in range(1, 20)), "1.2M"), None, [1000, 2000, 3000]),
+        (ZIP_CODES, ZIP_CODES, [0, 1, 2]),
         (("$1,200", " ", "inf"), None, [1200, np.nan, np.nan]),
     ],
 )

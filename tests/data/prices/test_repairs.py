@@ -94,7 +94,7 @@ def test_days_and_hours_are_not_joined():
         load(series([5.0] * 30), series([5.0] * 30, "2020-03-01", "h"))
 
 
-def test_rounded_volumes_are_left_out_but_a_damaged_one_is_named():
-    assert load(series([1.0, 2], volume=["850", "1.2K"])).volume is None
+def test_rounded_volumes_are_read_but_a_damaged_one_is_named():
+    assert load(series([1.0, 2], volume=["850", "1.2K"])).volume.tolist() == [850, 1200]
     with pytest.raises(InputError, match="'lots'"):
         load(series([1.0, 2], volume=["850", "lots"]))
