@@ -37,8 +37,9 @@ SPELLINGS = (
     (r" ?(?:UTC|GMT)([-+]\d\d)", r"\1"),
 )
 ZONELESS = pa.timestamp("us")  # the cast takes only ISO 8601 without an offset
-COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-EPOCHS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+COMPACT = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+EPOCHS = (1, 1e3, 1e6, 1e9)  # counts a second
+SPREADSHEET_1970 = 25_569
 
 
 def parse_times(
@@ -168,21 +169,34 @@ def _year_first(text: pd.Series, spelt: pd.Series, day_first: bool | None) -> pd
 
 
 def _from_numbers(spelt: pd.Series) -> pd.DatetimeIndex:
-    """20240131, or a count since 1970, or a spreadsheet's count of days."""
+    """202401 or 20240131, or a count since 1970, or a spreadsheet's count of days."""
     numbers = pd.to_numeric(spelt, errors="coerce")
-    middle = numbers.median()
+    middle = numbers.quantile(interpolation="lower")
     digits = str(int(middle))
     if len(digits) in COMPACT and "1800" <= digits[:4] < "2200":
         whole = spelt.str.replace(r"\.0*$", "", regex=True)
         whole = whole.where(whole.str.len() == len(digits))
-        return pd.DatetimeIndex(pd.to_datetime(whole, format=COMPACT[len(digits)], errors="coerce"))
-    for unit, factor in EPOCHS.items():
-        if 1e8 <= middle / factor < 5e9:
-            return pd.DatetimeIndex(
-                pd.to_datetime(numbers.where(numbers < 9e9 * factor), unit=unit, utc=True)
-            )
-    days = numbers.where(numbers.between(20_000, 80_000))
-    return pd.DatetimeIndex(pd.to_datetime(days, unit="D", origin="1899-12-30")).round("s")
+        dates = pd.to_datetime(whole, format=COMPACT[len(digits)], errors="coerce")
+        if 2 * dates.count() >= numbers.count():  # milliseconds in 1976 start like a year too
+            return pd.DatetimeIndex(dates)
+    counts = numbers.to_numpy(np.float64)
+    if usual := _per_second(np.array([middle]))[0]:
+        own = _per_second(counts)
+        # A source may change its unit midway. But in a series that passes 1970, small counts are real.
+        passes = ((own == 0) & (counts != 0) & (counts < middle)).any()
+        return _since_1970(counts, np.where(passes | (own == 0), usual, own)).tz_localize("UTC")
+    days = np.where((counts >= 20_000) & (counts <= 80_000), counts - SPREADSHEET_1970, np.nan)
+    return _since_1970(np.round(days * 86_400), 1)
+
+
+def _per_second(counts: np.ndarray) -> np.ndarray:
+    """The unit that puts each count between 1973 and 2128, or 0."""
+    return np.select([(counts >= 1e8 * unit) & (counts < 5e9 * unit) for unit in EPOCHS], EPOCHS)
+
+
+def _since_1970(counts: np.ndarray, per_second: np.ndarray | int) -> pd.DatetimeIndex:
+    known = np.where(np.abs(counts) < 9e9 * per_second, counts, np.nan)
+    return pd.DatetimeIndex(np.round(known * (1e9 / per_second) / 1e3).astype("datetime64[us]"))
 
 
 def look_like_dates(text: pd.Series) -> bool:
