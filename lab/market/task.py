@@ -133,9 +133,10 @@ def _layout(rows: int, options: MarketOptions) -> Layout:
 
 
 def _rules(prices: Prices, train: Period, options: MarketOptions) -> Rules:
-    spread = options.spread
-    if spread is None:
-        spread = prices[prices.tradable & (prices.times <= train.times[-1])].mean_spread
+    spread = prices[prices.tradable & (prices.times <= train.times[-1])].mean_spread
+    if options.spread is not None:
+        # Without an ask, the file's spread is each bar's smallest, so it is only a floor.
+        spread = max(options.spread, spread) if prices.ask is None else options.spread
     return Rules(
         options.cash, options.commission, options.fee, spread, options.scheme.lots, options.lot or 0.0
     )

@@ -62,12 +62,16 @@ class Database:
     def get(self, address: Address) -> bytes | None:
         table, kind, key = address
         with self._watched():
+            if (
+                self._format < FORMAT and _format(self._db, self.path) == FORMAT
+            ):  # a run has migrated it since
+                self._drop_views()
             query = f"SELECT checksum, CAST(data AS BLOB) FROM {table} WHERE kind = ? AND key = ?"
             checksum, data = self._db.execute(query, (kind, key)).fetchone() or (None, None)
-            # Format 1 has no checksums.
-            if self._format == FORMAT and (checksum, data) != (None, None):  # noqa: SIM102
-                if data is None or checksum != _checksum(address, data):
-                    raise self.damage("a checksum does not match")
+        if self._format < FORMAT:  # which has no checksums
+            return data
+        if checksum != (None if data is None else _checksum(address, data)):
+            raise self.damage("a checksum does not match")
         return data
 
     def record(self, kind: str, key: str) -> Any:
@@ -100,17 +104,21 @@ class Database:
                 size = self._db.execute("PRAGMA main.page_size").fetchone()[0]
                 draft.executescript(f"PRAGMA page_size = {size}; PRAGMA journal_mode = OFF; {SCHEMA}")
                 _write(draft, self._sound(kept), ())
-                self._db.executescript("DROP TABLE IF EXISTS temp.records; DROP VIEW IF EXISTS temp.blobs")
                 draft.backup(self._db)
         finally:
             path.unlink(missing_ok=True)
-        self._format, self._damaged = FORMAT, False
+        self._drop_views()
+        self._damaged = False
         self.checkpoint()
 
     def checkpoint(self) -> None:
         """Move the write-ahead log into the file, which is then whole even while readers stay open."""
         with suppress(sqlite3.DatabaseError):  # on a full disk the log keeps the cells
             self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _drop_views(self) -> None:
+        self._db.executescript("DROP TABLE IF EXISTS temp.records; DROP VIEW IF EXISTS temp.blobs")
+        self._format = FORMAT
 
     def _sound(self, addresses: Iterable[Address]) -> Iterator[Row]:
         for address in addresses:
