@@ -75,6 +75,23 @@ def test_every_layout_gives_the_same_bars(tmp_path, layout, order):
     assert not prices.repairs
 
 
+@pytest.mark.parametrize(
+    ("header", "stamps", "volumes", "encoding"),
+    [
+        ("", [HOURS[0].value // 10**6, *(time.value // 10**3 for time in HOURS[1:])], None, "utf-8"),
+        ("", HOURS.strftime("%Y.%m.%d %H:%M"), None, "utf-16"),
+        ("Date,Open,High,Low,Price,Vol.\n", HOURS, ["0.10K", "200", "0.30K"], "utf-8"),
+    ],
+    ids=["two epoch units", "utf-16", "rounded volumes"],
+)
+def test_spellings_of_cells_give_the_same_bars(tmp_path, header, stamps, volumes, encoding):
+    rows = zip(stamps, BARS, volumes or [bar[4] for bar in BARS], strict=True)
+    text = header + "".join(",".join(map(str, [time, *bar[:4], volume])) + "\n" for time, bar, volume in rows)
+    prices = load(write(tmp_path, text.encode(encoding)))
+    assert list(prices.times) == list(HOURS)
+    assert list(zip(prices.open, prices.high, prices.low, prices.close, prices.volume, strict=True)) == BARS
+
+
 def test_fred_holidays_are_left_out_and_counted(tmp_path):
     prices = load(write(tmp_path, "DATE,SP500\n2020-01-01,5\n2020-01-02,.\n2020-01-03,6\n2020-01-06,\n"))
     assert (prices.name, list(prices.close), prices.open) == ("SP500", [5, 6], None)
@@ -109,6 +126,7 @@ def test_intraday_offsets_become_utc(tmp_path):
     "text",
     [
         "date,A,B\n2020-01-01,1,5\n2020-01-02,2,6\n",
+        ",Close,Close,Volume,Volume\n,A,B,A,B\nDate,,,,\n2020-01-01,1,5,9,9\n2020-01-02,2,6,9,9\n",
         "date,ticker,close\n2020-01-01,A,1\n2020-01-01,B,5\n2020-01-02,A,2\n2020-01-02,B,6\n",
         "Price,Close,Close,Volume,Volume\nTicker,A,B,A,B\nDate,,,,\n2020-01-01,1,5,9,9\n2020-01-02,2,6,9,9\n",
     ],
