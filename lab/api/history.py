@@ -68,6 +68,8 @@ def _has_results(store: Store, key: str) -> bool:
         read_run(store, store.run(key))
     except NothingFinishedError:
         return False
+    except DamagedError:  # the next run mends it
+        return True
     return True
 
 

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import weakref
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+
+SCAN = " NOT INDEXED"
 
 Address = tuple[str, str, str]  # table, kind and key
 Row = tuple[Address, str | bytes]
@@ -44,29 +47,34 @@ class Database:
             if write:
                 self.rebuild(self.addresses())
 
-    def keys(self, table: str, kind: str) -> list[str]:
+    def keys(self, kind: str) -> list[str]:
+        """Of the records of one kind, in order. No checksum covers an absence, so the rows confirm the index."""
+        query = "SELECT key FROM records{} WHERE kind = :kind"
         with self._watched():
-            query = f"SELECT key FROM {table} WHERE kind = ? ORDER BY key"
-            return [key for (key,) in self._db.execute(query, (kind,))]
+            both = f"{query.format('')} UNION ALL {query.format(SCAN)}"
+            found = Counter(key for (key,) in self._db.execute(both, {"kind": kind}))
+        if set(found.values()) - {2}:
+            raise self.damage("its index does not match its rows")
+        return sorted(found)
 
     def addresses(self) -> list[Address]:
         """Of all that can still be found."""
         found = []
         for table in ("records", "blobs"):
-            for source in (table, f"{table} NOT INDEXED")[: 1 + self._damaged]:  # either may have survived
+            for way in self._ways:
                 with suppress(sqlite3.DatabaseError):
-                    for kind, key in self._db.execute(f"SELECT kind, key FROM {source}"):
+                    for kind, key in self._db.execute(f"SELECT kind, key FROM {table}{way}"):
                         found.append((table, kind, key))
         return list(dict.fromkeys(found))
 
-    def get(self, address: Address) -> bytes | None:
+    def get(self, address: Address, way: str = "") -> bytes | None:
         table, kind, key = address
         with self._watched():
             if (
                 self._format < FORMAT and _format(self._db, self.path) == FORMAT
             ):  # a run has migrated it since
                 self._drop_views()
-            query = f"SELECT checksum, CAST(data AS BLOB) FROM {table} WHERE kind = ? AND key = ?"
+            query = f"SELECT checksum, CAST(data AS BLOB) FROM {table}{way} WHERE kind = ? AND key = ?"
             checksum, data = self._db.execute(query, (kind, key)).fetchone() or (None, None)
         if self._format < FORMAT:  # which has no checksums
             return data
@@ -122,9 +130,16 @@ class Database:
 
     def _sound(self, addresses: Iterable[Address]) -> Iterator[Row]:
         for address in addresses:
-            with suppress(DamagedError):
-                if (data := self.get(address)) is not None:
-                    yield address, data.decode() if address[0] == "records" else data
+            for way in self._ways:
+                with suppress(DamagedError):
+                    if (data := self.get(address, way)) is not None:
+                        yield address, data.decode() if address[0] == "records" else data
+                        break
+
+    @property
+    def _ways(self) -> tuple[str, ...]:
+        """In a damaged file, a row may be within reach of the index or of a scan."""
+        return ("", SCAN) if self._damaged else ("",)
 
     @contextmanager
     def _watched(self) -> Iterator[None]:

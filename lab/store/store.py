@@ -39,10 +39,16 @@ class Store:
             raise InputError(f"There is no {FILE_NAME} in {folder}. Name the folder that `lab run` wrote.")
         self.database = Database(self.path, write=write)
         self._sound_pools: set[str] = set()
+        if write:
+            try:
+                for key in self.runs():
+                    self.run(key)
+            except DamagedError:
+                self.database.rebuild(self.database.addresses())
 
     def runs(self) -> list[str]:
         """Their keys, oldest first."""
-        return self.database.keys("records", "run")
+        return self.database.keys("run")
 
     def run(self, key: str) -> Record:
         return self._found(self.database.record("run", key))
@@ -69,11 +75,7 @@ class Store:
 
     def save_run(self, identity: str, record: Record) -> None:
         """Make this the latest run, in place of any earlier one of that identity."""
-        try:
-            keys = self.runs()
-        except DamagedError:
-            self.database.put([])
-            keys = self.runs()
+        keys = self.runs()
         same = [key for key in keys if key.endswith(identity)]
         number = max((int(key.split()[0]) for key in keys if key not in same), default=0) + 1
         row = ("records", "run", f"{number:09} {identity}"), to_json(record)
