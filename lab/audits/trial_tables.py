@@ -16,6 +16,7 @@ from lab.audits.trial_columns import (
     parameter_columns,
     unfinished,
 )
+from lab.audits.trial_order import Order, run_order
 from lab.core.sizes import parse_size
 from lab.data.read import (
     ReadOptions,
@@ -30,7 +31,6 @@ from lab.data.read import (
 from lab.data.read import source_name as name_of
 from lab.data.read.frame import check_distinct
 from lab.data.read.numbers import not_a_number, try_numbers
-from lab.data.trial_order import Order, run_order
 from lab.errors import InputError
 
 SCORES = ("eval_mean", "eval_se", "test_mean", "test_sd")

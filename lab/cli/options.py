@@ -15,7 +15,7 @@ def option(metavar: str, text: str) -> Any:
 
 def flags_of(options: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Gives a command that takes **values the signature that typer reads."""
-    parameters = []
+    parameters: list[inspect.Parameter] = []
     for (name, about), parameter in zip(
         declared(options).items(), inspect.signature(options).parameters.values(), strict=True
     ):

@@ -242,4 +242,4 @@ def test_metatraders_spread_is_paid():
     inputs, _ = cell(make_task({"files": [table]}))
     assert inputs.rules.spread == pytest.approx((0.3 / table["Close"][:1_595]).mean())
     for asked, paid in ((0.0, inputs.rules.spread), (0.05, 0.05)):
-        assert cell(make_task({"files": [table]}, spread=asked))[0].rules.spread == paid
+        assert cell(make_task({"files": [table]}, {"spread": asked}))[0].rules.spread == paid
