@@ -22,7 +22,7 @@ OPTIONS = declared(RunOptions) | declared(AuditOptions)
 IN_PYTHON = {"--run": "run=", "--keep": "keep="}
 IN_PYTHON |= {flag(name): f"{name}={'True' * (option.parsed is bool)}" for name, option in OPTIONS.items()}
 IN_PYTHON |= {option.off: f"{name}=False" for name, option in OPTIONS.items() if option.off}
-WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'"])+?(?<!=)(?=[.,;:)]?(?:\s|$))"""  # of a shell, less the sentence's punctuation
+WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'"])+?(?<!=)(?=[.,;:)]?(?:\s|$))"""  # less the punctuation after it
 MENTION = re.compile(
     rf"`lab [^`]*`|lab run \S+ .*|--set (?P<assignment>{WORD})|--drop (?P<column>{WORD})"
     r"|(?P<flag>(?<![\w-])--[a-z][a-z-]*)(?: (?P<number>\d+\w*))?"

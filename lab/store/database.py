@@ -48,7 +48,7 @@ class Database:
                 self.rebuild(self.addresses())
 
     def keys(self, kind: str) -> list[str]:
-        """Of the records of one kind, in order. No checksum covers an absence, so the rows confirm the index."""
+        """Of one kind of record, in order. No checksum covers an absence, so a scan confirms the index."""
         query = "SELECT key FROM records{} WHERE kind = :kind"
         with self._watched():
             both = f"{query.format('')} UNION ALL {query.format(SCAN)}"
