@@ -1,9 +1,12 @@
 """A small table and a cheap learner, for tests of everything around the learners."""
 
+import json
+from dataclasses import dataclass, field
+
 import numpy as np
 import pandas as pd
 
-from lab.core.learner import Fitted, Learner
+from lab.core.learner import Learner, Model
 from lab.core.settings import Settings
 
 CHEAP_STUDY = """
@@ -42,6 +45,29 @@ def churn(rows=1500, seed=0):
     )
 
 
+class Predicted:
+    """A model with what a cell would record of it."""
+
+    def __init__(self, model, features):
+        self.model, self.diagnostics = model, model.diagnose(features)
+        self.outputs = {part: model.predict(rows) for part, rows in features.items()}
+
+
+@dataclass
+class CheapModel(Model):
+    mean: list
+    scale: list
+    weights: list
+    level: float
+    diagnostics: dict = field(default_factory=dict)
+
+    def predict(self, features, threads=1):
+        return np.clip((features - self.mean) / self.scale @ self.weights + self.level, 0.01, 0.99)[:, None]
+
+    def save(self):
+        return {"ridge.json": json.dumps(vars(self)).encode()}
+
+
 class CheapLearner(Learner):
     """Ridge regression plus seeded noise. `before_fit` lets a test count, break or interrupt fits."""
 
@@ -65,10 +91,8 @@ class CheapLearner(Learner):
         x = (inputs.x_fit - mean) / scale
         weights = np.linalg.solve(x.T @ x + params["shrink"] * np.eye(x.shape[1]), x.T @ inputs.y_fit)
         weights += params["noise"] * 0.1 * np.random.default_rng(seed).normal(size=len(weights))
-        parts = {"eval": inputs.x_eval, **inputs.x_pools}
-        return Fitted(
-            {
-                part: np.clip((rows - mean) / scale @ weights + inputs.y_fit.mean(), 0.01, 0.99)[:, None]
-                for part, rows in parts.items()
-            }
-        )
+        return CheapModel(mean.tolist(), scale.tolist(), weights.tolist(), float(inputs.y_fit.mean()))
+
+    @classmethod
+    def load(cls, files, trust=()):
+        return CheapModel(**json.loads(files["ridge.json"]))

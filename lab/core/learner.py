@@ -1,7 +1,7 @@
 """The one contract of every learner."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,10 +9,22 @@ import numpy as np
 from lab.core.settings import Params, Settings
 
 
-@dataclass
-class Fitted:
-    outputs: dict[str, np.ndarray]  # part -> rows x width
-    diagnostics: dict[str, Any] = field(default_factory=dict)  # JSON; plain numbers become trial columns
+class Model(ABC):
+    """What a fit returns."""
+
+    diagnostics: dict[str, Any]  # JSON, about the fit; plain numbers become trial columns. It is not saved.
+
+    @abstractmethod
+    def predict(self, features: Any, threads: int = 1) -> np.ndarray:
+        """The output, rows x width, for one part's `features`. `threads` must change no number."""
+
+    @abstractmethod
+    def save(self) -> dict[str, bytes]:
+        """The files, by name, that `Learner.load` takes. None is a pickle. A LabError says why it cannot."""
+
+    def diagnose(self, features: dict[str, Any]) -> dict[str, Any]:
+        """What a cell records: `diagnostics`, and anything more that needs the parts' features."""
+        return self.diagnostics
 
 
 class Learner(ABC):
@@ -37,5 +49,10 @@ class Learner(ABC):
         """The parameters as they act, as JSON: checked (InputError), with aliases resolved."""
 
     @abstractmethod
-    def fit(self, inputs: Any, params: Params, seed: int, threads: int) -> Fitted:
-        """Fit with effective `params` and score every part. `threads` must change no number."""
+    def fit(self, inputs: Any, params: Params, seed: int, threads: int) -> Model:
+        """Fit on the fit and stop rows, with effective `params`. `threads` must change no number."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, files: dict[str, bytes], trust: Collection[str] = ()) -> Model:
+        """The model that saved `files`. It runs no code that they name, but from the modules in `trust`."""

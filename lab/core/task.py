@@ -1,7 +1,8 @@
 """The contract between a kind of problem and the engine, the store and the analysis.
 
-An output is a float32 array, rows x width. Every task gives its outputs a meaning under which their
-weighted mean is the ensemble of the models that made them, so bagging and top-k need no task code.
+An output is an array of floats, rows x width. It is stored as float32 unless that would blur its errors.
+Every task gives its outputs a meaning under which their weighted mean is the ensemble of the models that
+made them, so bagging and top-k need no task code.
 """
 
 from abc import ABC, abstractmethod
@@ -112,14 +113,18 @@ class Sample(ABC):
     draw: int
     fold: int = 0
     final: bool = False  # after several folds, a last search on all rows, which has no test part
-    fingerprint: str  # a digest of all that decides `inputs`, and of nothing else
+    fingerprint: str  # a digest of all that decides `inputs` and `features`, and of nothing else
     eval_to_fit: float  # eval rows over fit rows, for the corrected t
     notes: tuple[str, ...] = ()  # facts about this sample for the report
     warnings: tuple[str, ...] = ()  # those that belong beside the verdict
 
     @abstractmethod
     def inputs(self, split: Split) -> Any:
-        """What the learner sees: fit and stop rows, and the features (never the answers) of each part."""
+        """What the learner sees: the fit and stop rows, and no other."""
+
+    @abstractmethod
+    def features(self, split: Split) -> dict[str, Any]:
+        """What a model predicts each part from; never its answers."""
 
     @abstractmethod
     def pools(self, split: Split) -> dict[str, Pool]:

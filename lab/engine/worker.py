@@ -42,11 +42,12 @@ class Job:
 
     def _fit_and_score(self, cell: Cell, threads: int) -> CellResult:
         sample = self.samples[cell.sample]
-        fitted = self.learners[cell.learner].fit(sample.inputs(cell.split), cell.params, cell.seed, threads)
-        result = CellResult(diagnostics=fitted.diagnostics)
+        model = self.learners[cell.learner].fit(sample.inputs(cell.split), cell.params, cell.seed, threads)
+        features = sample.features(cell.split)
+        result = CellResult(diagnostics=model.diagnose(features))
         for part, pool in sample.pools(cell.split).items():
             # Scores come from the outputs as stored, so that the store reproduces them.
-            output = fitted.outputs[part]
+            output = model.predict(features[part], threads)
             if output.shape != pool.shape:
                 raise LabError(f"The {part} output has shape {output.shape}, not {pool.shape}.")
             output = _as_stored(output, pool)

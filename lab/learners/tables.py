@@ -1,10 +1,6 @@
 """What the learners of tables share."""
 
-from typing import Any
-
 import numpy as np
-
-from lab.core.learner import Fitted
 
 FAR = 10_000  # spreads from zero, where float32 starts to blur the differences between labels
 
@@ -16,11 +12,5 @@ def label_offset(labels: np.ndarray) -> float:
     return float(middle) if abs(middle) > FAR * np.median(np.abs(values - middle)) else 0.0
 
 
-def fitted(
-    predictions: dict[str, np.ndarray], objective: str, diagnostics: dict[str, Any], stalled: bool
-) -> Fitted:
-    """`stalled` says that early stopping found no gain after the first round."""
-    precision = np.float32 if objective == "binary" else np.float64
-    outputs = {part: values.astype(precision).reshape(-1, 1) for part, values in predictions.items()}
-    varies = any((output != output[:1]).any() for output in outputs.values())
-    return Fitted(outputs, diagnostics | {"learnt": varies and not stalled})
+def as_output(predictions: np.ndarray, binary: bool) -> np.ndarray:
+    return predictions.astype(np.float32 if binary else np.float64).reshape(-1, 1)

@@ -20,7 +20,7 @@ from lab.market.ledger import Replay, Rules, replay
 MAX_WINDOW = 32
 HISTORY = WARMUP + MAX_WINDOW - 1  # bars before a block's first decision, which only feed its features
 MIN_FIT_ROWS = 20
-MAX_VALUES = 250_000_000  # in the observations of one cell: a gigabyte
+MAX_VALUES = 250_000_000  # in the observations of a fit, or of a part: a gigabyte
 CLIP = 5.0  # standard deviations
 
 
@@ -55,7 +55,6 @@ class MarketInputs:
     scheme: ActionScheme
     fit: Block
     stop: Block
-    parts: dict[str, Block]  # to score; read them through `view`, which leaves out their prices
 
     def view(self, features: int = 13, window: int = 1, fit_rows: int | None = None) -> "View":
         """The blocks under one trial's parameters. `fit_rows` keeps the newest rows of the fit block."""
@@ -64,17 +63,38 @@ class MarketInputs:
         if fit_rows is not None and fit_rows < MIN_FIT_ROWS:
             raise InputError(f"fit_rows = {fit_rows}: it must be at least {MIN_FIT_ROWS}.")
         fit = self.fit.last(fit_rows or self.fit.rows)
-        rows = sum(block.rows for block in (fit, self.stop, *self.parts.values()))
-        if rows * features * window > MAX_VALUES:
-            raise InputError(
-                f"{rows:,} bars with {features} features and a window of {window} pass the limit of "
-                f"{MAX_VALUES:,} values. Use a shorter window, fewer features or fewer bars."
-            )
+        _check_size(fit.rows + self.stop.rows, features, window)
         return View(self, fit, features, window)
 
     def replay(self, table: np.ndarray, price: np.ndarray) -> Replay:
         """A table on the fit or the stop block, as it would be scored."""
         return replay(table, price, self.rules, self.scheme.lowest)
+
+
+def _check_size(rows: int, features: int, window: int) -> None:
+    if rows * features * window > MAX_VALUES:
+        raise InputError(
+            f"{rows:,} bars with {features} features and a window of {window} pass the limit of "
+            f"{MAX_VALUES:,} values. Use a shorter window, fewer features or fewer bars."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Turns bars into observations: standardised features, over a window of bars."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    window: int
+
+    def __call__(self, block: Block, features: np.ndarray | None = None) -> np.ndarray:
+        """As `Series.x`. `features` are the block's own, if they are at hand."""
+        _check_size(block.rows, len(self.centre), self.window)
+        if features is None:
+            features = compute_features(block.bars[:-1], len(self.centre))
+        x = np.clip((features - self.centre) / self.spread, -CLIP, CLIP)
+        windows = sliding_window_view(x.astype(np.float32), self.window, axis=0)[-block.rows :]
+        return windows.transpose(0, 2, 1).reshape(block.rows, -1).copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +114,6 @@ class View:
     def stop(self) -> Series:
         return self._series(self.inputs.stop)
 
-    @cached_property
-    def parts(self) -> dict[str, np.ndarray]:
-        return {name: self._series(block).x for name, block in self.inputs.parts.items()}
-
     def augmented(self, noise: float, copies: int, rng: np.random.Generator) -> list[Series]:
         """Copies of the fit block with each bar's prices times exp(N(0, noise)), and features recomputed."""
         made = []
@@ -112,16 +128,11 @@ class View:
         return compute_features(self.fit_block.bars[:-1], self.features)
 
     @cached_property
-    def _scaler(self) -> tuple[np.ndarray, np.ndarray]:
+    def scaler(self) -> Scaler:
         x = self._fit_features[-self.fit_block.rows :]
         spread = x.std(axis=0)
         # A feature that never moved in the fit rows stays 0 everywhere: nothing was learnt about it.
-        return x.mean(axis=0), np.where(spread > 1e-12, spread, np.inf)
+        return Scaler(x.mean(axis=0), np.where(spread > 1e-12, spread, np.inf), self.window)
 
     def _series(self, block: Block, features: np.ndarray | None = None) -> Series:
-        centre, spread = self._scaler
-        if features is None:
-            features = compute_features(block.bars[:-1], self.features)
-        x = np.clip((features - centre) / spread, -CLIP, CLIP)
-        windows = sliding_window_view(x.astype(np.float32), self.window, axis=0)[-block.rows :]
-        return Series(windows.transpose(0, 2, 1).reshape(block.rows, -1).copy(), block.price)
+        return Series(self.scaler(block, features), block.price)

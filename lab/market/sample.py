@@ -7,7 +7,7 @@ from lab.core.metric import Metric
 from lab.core.task import EVAL, TEST, Pool, Sample, Split
 from lab.data.prices.clock import periods_per_year
 from lab.market.actions import ActionScheme
-from lab.market.inputs import HISTORY, MarketInputs
+from lab.market.inputs import HISTORY, Block, MarketInputs
 from lab.market.ledger import Rules
 from lab.market.periods import Period
 from lab.market.pool import MarketPool
@@ -79,9 +79,11 @@ class MarketSample(Sample):
         return [self.market.train.rows(*block) for block in blocks]
 
     def inputs(self, split: Split) -> MarketInputs:
-        fit, stop, evaluation = (period.block for period in self._periods(split.repeat))
-        parts = {EVAL: evaluation, TEST: self.market.test.block}
-        return MarketInputs(self.market.rules, self.market.scheme, fit, stop, parts)
+        fit, stop, _ = self._periods(split.repeat)
+        return MarketInputs(self.market.rules, self.market.scheme, fit.block, stop.block)
+
+    def features(self, split: Split) -> dict[str, Block]:
+        return {EVAL: self._periods(split.repeat)[2].block, TEST: self.market.test.block}
 
     def pools(self, split: Split) -> dict[str, Pool]:
         return {EVAL: self._evals[split.repeat % self.windows], TEST: self._test}

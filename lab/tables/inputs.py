@@ -1,7 +1,7 @@
 """What a learner of tables sees."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +18,3 @@ class TableInputs:
     y_fit: np.ndarray
     x_stop: np.ndarray
     y_stop: np.ndarray
-    x_eval: np.ndarray
-    x_pools: dict[str, np.ndarray]  # the holdouts and the test pool, the same for every split of a sample
-    cache: dict[str, Any]  # lives as long as the sample does in this worker, for work on `x_pools`

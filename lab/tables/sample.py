@@ -1,7 +1,7 @@
 """A sample of a table with its pools: what a worker needs to run any of its cells."""
 
 from dataclasses import astuple, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -37,7 +37,6 @@ class TableSample(Sample):
         self._group = None if group is None else np.unique(group, return_inverse=True)[1]
         self._x_pools = {part: x for part, (x, _) in shared.items()}
         self._pools: dict[str, Pool] = {part: pool for part, (_, pool) in shared.items()}
-        self._cache: dict[str, Any] = {}
         roles = self._roles(Split(0, 0))
         self.eval_to_fit = float((roles == splits.EVAL).sum() / (roles == splits.FIT).sum())
         self.fingerprint = digest(
@@ -59,16 +58,11 @@ class TableSample(Sample):
         roles = self._roles(split)
         fit, stop = roles == splits.FIT, roles == splits.STOP
         return TableInputs(
-            self._columns,
-            self._objective,
-            self._x[fit],
-            self._y[fit],
-            self._x[stop],
-            self._y[stop],
-            self._x[roles == splits.EVAL],
-            self._x_pools,
-            self._cache,
+            self._columns, self._objective, self._x[fit], self._y[fit], self._x[stop], self._y[stop]
         )
+
+    def features(self, split: Split) -> dict[str, np.ndarray]:
+        return {EVAL: self._x[self._roles(split) == splits.EVAL]} | self._x_pools
 
     def pools(self, split: Split) -> dict[str, Pool]:
         rows, whole = self._roles(split) == splits.EVAL, self._whole

@@ -1,32 +1,56 @@
-"""Fits LightGBM with early stopping, and scores every part."""
+"""Fits LightGBM with early stopping."""
 
+import re
 import time
-from dataclasses import replace
+import weakref
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from pydantic import PositiveInt
 
-from lab.core.learner import Fitted, Learner
+from lab.core.learner import Learner, Model
 from lab.core.settings import Params, Settings
-from lab.core.task import EVAL
 from lab.errors import InputError
 from lab.learners.gbm import params as parameters
-from lab.learners.gbm.library import REPEATABLE, lightgbm
+from lab.learners.gbm.library import REPEATABLE, lightgbm, model_text, read_booster
 from lab.learners.gbm.scorer import LOG_LINKS, Scorer
-from lab.learners.tables import fitted, label_offset
+from lab.learners.tables import as_output, label_offset
 from lab.tables.inputs import TableInputs
 
 VERSION = 2
 
 # Left alone, LightGBM sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
 HISTOGRAM_MB = 1024
+FILE = "lightgbm.txt"
+
+# The order of rows that scores an array soonest, by its id and while it lives: cells share their test rows.
+_ORDERS: dict[int, np.ndarray] = {}
 
 
 class GbmOptions(Settings):
     max_rounds: PositiveInt = 10_000
     patience: PositiveInt = 10  # rounds without a gain in the loss on the stop rows
+
+
+@dataclass(eq=False)
+class GbmModel(Model):
+    scorer: Scorer
+    offset: float = 0.0  # taken off the labels before the fit
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    def predict(self, features: np.ndarray, threads: int = 1) -> np.ndarray:
+        if id(features) not in _ORDERS:
+            _ORDERS[id(features)] = self.scorer.arrange(features)
+            weakref.finalize(features, _ORDERS.pop, id(features), None)
+        predictions = self.scorer.predict(features, _ORDERS[id(features)], threads)
+        return as_output(predictions + self.offset, self.scorer.booster.params["objective"] == "binary")
+
+    def save(self) -> dict[str, bytes]:
+        text = model_text(self.scorer.booster, 0, self.scorer.trees).decode()
+        return {FILE: (_with_offset(text, self.offset) if self.offset else text).encode()}
 
 
 class GbmLearner(Learner):
@@ -42,7 +66,7 @@ class GbmLearner(Learner):
     def effective(self, params: Params) -> Params:
         return parameters.effective(params)
 
-    def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> Fitted:
+    def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> GbmModel:
         lightgbm()  # not part of the training time
         offset = _offset(inputs, params)
         inputs = replace(inputs, y_fit=inputs.y_fit - offset, y_stop=inputs.y_stop - offset)
@@ -55,18 +79,18 @@ class GbmLearner(Learner):
             if attempt == params or scorer.most_leaves() < attempt["num_leaves"]:
                 break
 
-        outputs = {EVAL: scorer.predict(inputs.x_eval, threads=threads)}
-        orders = inputs.cache.setdefault("gbm orders", {})
-        for part, x in inputs.x_pools.items():
-            if part not in orders:
-                orders[part] = scorer.arrange(x)
-            outputs[part] = scorer.predict(x, orders[part], threads)
-        return fitted(
-            {part: output + offset for part, output in outputs.items()},
-            inputs.objective,
-            {"trees": scorer.trees, "train_seconds": train_seconds},
-            stalled=scorer.trees == 1 < self.options.max_rounds,
-        )
+        splits = any(forest.most_leaves > 1 for forest in scorer.forests)
+        stalled = scorer.trees == 1 < self.options.max_rounds
+        diagnostics = {
+            "trees": scorer.trees,
+            "train_seconds": train_seconds,
+            "learnt": splits and not stalled,
+        }
+        return GbmModel(scorer, offset, diagnostics)
+
+    @classmethod
+    def load(cls, files: dict[str, bytes], trust: Collection[str] = ()) -> GbmModel:
+        return GbmModel(Scorer(read_booster(files[FILE].decode())))
 
     def train(self, inputs: TableInputs, params: Params, seed: int) -> Any:
         """The booster. It gets columns by position, so their names can be anything."""
@@ -98,6 +122,17 @@ def _offset(inputs: TableInputs, params: Params) -> float:
             "which cannot take centred labels. Use --set objective=l2 or l1."
         )
     return offset
+
+
+def _with_offset(text: str, offset: float) -> str:
+    """The model with `offset` added to each leaf of its last tree, or of all trees if it averages them."""
+
+    def shifted(line: re.Match[str]) -> str:
+        return line[1] + " ".join(repr(float(value) + offset) for value in line[2].split())
+
+    text = re.sub(r"(?m)^tree_sizes=.*\n", "", text)  # lengths of text, which LightGBM can do without
+    start = 0 if "\naverage_output\n" in text else text.rindex("\nTree=")
+    return text[:start] + re.sub(r"(?m)^(leaf_value=|leaf_const=)(.*)", shifted, text[start:])
 
 
 def _with_reachable_leaves(params: Params, rows: int) -> Params:

@@ -34,6 +34,13 @@ def main_names() -> dict[str, str]:
     return {alias: name for name, spellings in aliases.items() for alias in spellings}
 
 
+def read_booster(text: str) -> Any:
+    """With the parameters that it was trained under, and all of its trees in use."""
+    booster = lightgbm().Booster(model_str=text)
+    booster.params, booster.best_iteration = booster._get_loaded_param(), 0
+    return booster
+
+
 def model_text(booster: Any, first: int, trees: int, expected_bytes: int = 1 << 26) -> bytes:
     """Up to `trees` trees as text, from tree `first`.
 

@@ -1,6 +1,6 @@
 """Gives an estimator its rows in a form that it can take, adding only the steps that it lacks."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -19,8 +19,6 @@ MOST_DUMMIES = 100  # a column's rarer categories share the last one
 READ_COLUMNS = (ColumnTransformer, FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 TEXT_TYPES = (object, str, "object", "O", "str", "string")
 
-Prepare = Callable[[np.ndarray], pd.DataFrame]
-
 
 def to_frame(x: np.ndarray, columns: tuple[Column, ...]) -> pd.DataFrame:
     """Real names and pandas categories. A category that the train period lacks is missing."""
@@ -32,6 +30,24 @@ def to_frame(x: np.ndarray, columns: tuple[Column, ...]) -> pd.DataFrame:
             for column, values in zip(columns, x.T, strict=True)
         }
     )
+
+
+@dataclass(eq=False)
+class Preparation:
+    """Turns coded rows into an estimator's input."""
+
+    columns: tuple[Column, ...]  # those that come out
+    kept: dict[str, list[str]] = field(default_factory=dict)  # a column's other categories count as missing
+    encoder: ColumnTransformer | None = None
+
+    def __call__(self, x: np.ndarray) -> pd.DataFrame:
+        if self.encoder is not None:
+            names = [column.name for column in self.columns]
+            return pd.DataFrame(self.encoder.transform(x), columns=names, copy=False)
+        frame = to_frame(x, self.columns)
+        for name, categories in self.kept.items():
+            frame[name] = frame[name].cat.set_categories(categories)
+        return frame
 
 
 def parts_of(estimator: Any) -> list[Any]:
@@ -59,11 +75,11 @@ def select_categories_as_text(estimator: Any) -> None:
             setattr(selector, side, [*kinds, "category"])
 
 
-def preparation(estimator: Any, columns: tuple[Column, ...], x_fit: np.ndarray) -> Prepare:
+def preparation(estimator: Any, columns: tuple[Column, ...], x_fit: np.ndarray) -> Preparation:
     """What turns coded rows into the estimator's input. All that it learns comes from `x_fit`."""
     parts = parts_of(estimator)
     if any(map(_reads_columns, parts)):
-        return lambda x: to_frame(x, columns)
+        return Preparation(columns)
     if any(library_of(part) in ("xgboost", "lightgbm") for part in parts):  # both refuse some characters
         columns = tuple(Column(f"x{index}", column.categories) for index, column in enumerate(columns))
 
@@ -73,7 +89,7 @@ def preparation(estimator: Any, columns: tuple[Column, ...], x_fit: np.ndarray) 
         splits_categories = settings.get("booster") != "gblinear" and settings.get("tree_method") != "exact"
         if "enable_categorical" in settings and splits_categories:
             steps[0].set_params(enable_categorical=True)
-            return lambda x: to_frame(x, columns)
+            return Preparation(columns)
         if settings.get("categorical_features") is not None:
             return _commonest_categories(columns, x_fit, settings.get("max_bins", 255))
     imputes = any(type(step).__name__.endswith("Imputer") for step in steps)
@@ -91,23 +107,16 @@ def _categorical(columns: tuple[Column, ...]) -> np.ndarray:
     return np.array([column.categories is not None for column in columns])
 
 
-def _commonest_categories(columns: tuple[Column, ...], x_fit: np.ndarray, limit: int) -> Prepare:
+def _commonest_categories(columns: tuple[Column, ...], x_fit: np.ndarray, limit: int) -> Preparation:
     """Pandas categories, for a model that takes only `limit` a column: the rarest count as missing."""
     fit = to_frame(x_fit, columns).select_dtypes("category")
     kept = {
         name: sorted(values.value_counts(sort=False).nlargest(limit).index) for name, values in fit.items()
     }
-
-    def prepare(x: np.ndarray) -> pd.DataFrame:
-        frame = to_frame(x, columns)
-        for name, categories in kept.items():
-            frame[name] = frame[name].cat.set_categories(categories)
-        return frame
-
-    return prepare
+    return Preparation(columns, kept)
 
 
-def _dummies(columns: tuple[Column, ...], x_fit: np.ndarray, fill: bool) -> Prepare:
+def _dummies(columns: tuple[Column, ...], x_fit: np.ndarray, fill: bool) -> Preparation:
     """A 0/1 column for each category. With `fill`, a missing number becomes the median, and is marked."""
     categorical = _categorical(columns)
     names = np.array([column.name for column in columns], object)
@@ -128,4 +137,4 @@ def _dummies(columns: tuple[Column, ...], x_fit: np.ndarray, fill: bool) -> Prep
     encoder = ColumnTransformer([(name, *step) for name, step in steps.items()]).fit(x_fit)
     plain = list(names[~categorical])
     added = list(encoder.get_feature_names_out()[len(plain) :])
-    return lambda x: pd.DataFrame(encoder.transform(x), columns=plain + added, copy=False)
+    return Preparation(tuple(map(Column, plain + added)), encoder=encoder)

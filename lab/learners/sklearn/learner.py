@@ -1,10 +1,10 @@
-"""Fits a scikit-learn estimator, with the stop rows where it can use them, and scores every part."""
+"""Fits a scikit-learn estimator, with the stop rows where it can use them."""
 
 import json
 import warnings
-from collections.abc import Callable
+from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,18 +16,19 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from lab.core.learner import Fitted, Learner
+from lab.core.learner import Learner, Model
 from lab.core.settings import Params, Settings
-from lab.core.task import EVAL
 from lab.errors import InputError
+from lab.learners.sklearn import saving
 from lab.learners.sklearn.estimators import configure, make_repeatable, resolve, seeded_globals
-from lab.learners.sklearn.features import preparation, select_categories_as_text, to_frame
+from lab.learners.sklearn.features import Preparation, preparation, select_categories_as_text
 from lab.learners.sklearn.identity import Fingerprint
 from lab.learners.sklearn.stopping import fit_and_stop
-from lab.learners.tables import fitted, label_offset
+from lab.learners.tables import as_output, label_offset
 from lab.tables.inputs import TableInputs
 
 VERSION = 2
+FILE = "model.skops"
 CHUNK = 50_000  # rows scored at once, which bounds the memory that dummy columns take
 
 
@@ -35,6 +36,33 @@ class SklearnOptions(Settings):
     estimator: Any
     regressor: Any = None  # stands in for `estimator` when the label is a number
     encode: bool = True  # add the encoding and filling that the estimator lacks
+
+
+@dataclass(eq=False)
+class SklearnModel(Model):
+    prepare: Preparation
+    estimator: Any
+    binary: bool
+    offset: float  # taken off the labels before the fit
+    seed: int
+    sigmoid: Any = None  # from score to probability, for a classifier that gives none
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    def predict(self, features: np.ndarray, threads: int = 1) -> np.ndarray:
+        with seeded_globals(self.seed), threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+            chunks = [
+                self._predict(self.prepare(features[start : start + CHUNK]))
+                for start in range(0, len(features), CHUNK)
+            ]
+        return as_output(self.offset + np.concatenate(chunks, dtype=np.float64), self.binary)
+
+    def _predict(self, x: pd.DataFrame) -> np.ndarray:
+        if self.sigmoid is not None:
+            return self.sigmoid.predict_proba(_score(self.estimator, x))[:, 1]
+        return self.estimator.predict_proba(x)[:, 1] if self.binary else self.estimator.predict(x)
+
+    def save(self) -> dict[str, bytes]:
+        return {FILE: saving.dumps(replace(self, diagnostics={}))}
 
 
 class SklearnLearner(Learner):
@@ -73,17 +101,21 @@ class SklearnLearner(Learner):
                 errors.append(error)
         raise errors[0]
 
-    def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> Fitted:
+    def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> SklearnModel:
         if inputs.objective == "regression" and (offset := label_offset(inputs.y_fit)):
             # Not every estimator takes centred labels: a logarithm fails, and a fixed rule ignores them.
             with suppress(Exception), seeded_globals(seed):
-                result = self._fit(inputs, params, seed, offset)
-                if abs(np.median(result.outputs[EVAL]) - offset) < abs(offset) / 2:
-                    return result
+                model = self._fit(inputs, params, seed, offset)
+                if abs(np.median(model.predict(inputs.x_stop)) - offset) < abs(offset) / 2:
+                    return model
         with seeded_globals(seed):
             return self._fit(inputs, params, seed, 0.0)
 
-    def _fit(self, inputs: TableInputs, params: Params, seed: int, offset: float) -> Fitted:
+    @classmethod
+    def load(cls, files: dict[str, bytes], trust: Collection[str] = ()) -> SklearnModel:
+        return saving.loads(files[FILE], trust)
+
+    def _fit(self, inputs: TableInputs, params: Params, seed: int, offset: float) -> SklearnModel:
         model = configure(self._estimator_for(inputs.objective), params)
         make_repeatable(model, seed)
         select_categories_as_text(model)
@@ -94,26 +126,22 @@ class SklearnLearner(Learner):
             prepare = (
                 preparation(model, inputs.columns, inputs.x_fit)
                 if self.encode
-                else partial(to_frame, columns=inputs.columns)
+                else Preparation(inputs.columns)
             )
             x_fit, x_stop = prepare(inputs.x_fit), prepare(inputs.x_stop)
             rounds = fit_and_stop(model, x_fit, y_fit, x_stop, y_stop)
-            # A sigmoid needs both classes, and the stop rows may lack a rare one.
-            calibration = (x_stop, y_stop) if np.ptp(y_stop) else (x_fit, y_fit)
-            predict = _probability(model, *calibration) if binary else model.predict
-            predictions = {
-                part: offset
-                + np.concatenate(
-                    [predict(prepare(x[start : start + CHUNK])) for start in range(0, len(x), CHUNK)],
-                    dtype=np.float64,
+            fitted = SklearnModel(prepare, model, binary, offset, seed)
+            if binary and not hasattr(model, "predict_proba"):
+                # A sigmoid needs both classes, and the stop rows may lack a rare one.
+                x, y = (x_stop, y_stop) if np.ptp(y_stop) else (x_fit, y_fit)
+                fitted.sigmoid = make_pipeline(StandardScaler(), LogisticRegression()).fit(
+                    _score(model, x), y
                 )
-                for part, x in {EVAL: inputs.x_eval, **inputs.x_pools}.items()
-            }
         unconverged = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
         trees = {} if rounds.trees is None else {"trees": int(rounds.trees)}
-        return fitted(
-            predictions, inputs.objective, trees | {"unconverged": int(unconverged)}, rounds.stalled
-        )
+        learnt = not rounds.stalled and bool(np.ptp(fitted.predict(inputs.x_stop)))
+        fitted.diagnostics = trees | {"unconverged": int(unconverged), "learnt": learnt}
+        return fitted
 
     def _estimator_for(self, objective: str) -> Any:
         if objective == "binary":
@@ -141,12 +169,5 @@ def _title(model: Any) -> str:
     return type(_last_step(model)).__name__
 
 
-def _probability(
-    model: Any, x_stop: pd.DataFrame, y_stop: np.ndarray
-) -> Callable[[pd.DataFrame], np.ndarray]:
-    """The model's own probability, or else its score through a sigmoid fitted on the stop rows."""
-    if hasattr(model, "predict_proba"):
-        return lambda x: model.predict_proba(x)[:, 1]
-    score = getattr(model, "decision_function", model.predict)
-    sigmoid = make_pipeline(StandardScaler(), LogisticRegression()).fit(score(x_stop).reshape(-1, 1), y_stop)
-    return lambda x: sigmoid.predict_proba(score(x).reshape(-1, 1))[:, 1]
+def _score(model: Any, x: pd.DataFrame) -> np.ndarray:
+    return getattr(model, "decision_function", model.predict)(x).reshape(-1, 1)

@@ -31,8 +31,3 @@ class Agent(ABC):
     @abstractmethod
     def policy(self) -> Network:
         """The network that acts."""
-
-    @staticmethod
-    def decide(outputs: np.ndarray, actions: int) -> np.ndarray:
-        """The action that the policy's outputs stand for, without exploration."""
-        return outputs.argmax(axis=-1)

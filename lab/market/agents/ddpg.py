@@ -36,10 +36,6 @@ class Ddpg(OffPolicy):
     def policy(self) -> Network:
         return self.trained[0].model
 
-    @staticmethod
-    def decide(outputs: np.ndarray, actions: int) -> np.ndarray:
-        return action_of(np, np.tanh(outputs[..., 0]), actions)
-
     def train(self) -> None:
         noise = self.params["exploration"] * self.rng.standard_normal((BARS, ACCOUNTS), np.float32)
         self.memory, (self.trained, self.targets, self.traders) = _round(

@@ -1,13 +1,10 @@
 """Learning curves: each checkpoint's policy, without exploration and scored as any output is."""
 
-import base64
-import zlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from lab.core.task import TEST
 from lab.market.inputs import MarketInputs, Series, View
 from lab.market.ledger import Account, Replay, trade_cost
 from lab.market.metrics import BASIS_POINTS
@@ -22,15 +19,14 @@ TRAIN_BARS = 2**15
 class Curves:
     """Each point is kept as the means of consecutive segments of bars, from which intervals are made."""
 
-    def __init__(self, view: View, reward_name: RewardName, with_test: bool) -> None:
-        self.view, self.reward_name, self.with_test = view, reward_name, with_test
+    def __init__(self, view: View, reward_name: RewardName) -> None:
+        self.view, self.reward_name = view, reward_name
         bars = max(TRAIN_BARS, len(view.stop.x))
         train = Series(view.fit.x[-bars:], view.fit.price[-bars - 1 :])
         self.series = {"train": train, "validation": view.stop}
         self.steps: list[int] = []
         self.segments: dict[str, list[list[float]]] = {"train": [], "validation": [], "reward": []}
         self.profit: dict[str, list[float]] = {"train": [], "validation": []}
-        self.test_tables: list[np.ndarray] = []  # left unscored, since a learner never sees test prices
 
     def record(self, steps: int, table_of: Callable[[np.ndarray], np.ndarray]) -> None:
         """Add a checkpoint, whose policy turns observations into a table."""
@@ -43,8 +39,6 @@ class Curves:
             if name == "train":
                 rewards = replayed_rewards(inputs, replay, series.price, self.reward_name)
                 self.segments["reward"].append(_segment_means(rewards))
-        if self.with_test:
-            self.test_tables.append(table_of(self.view.parts[TEST]).astype(np.int8))
 
     def rate(self, name: str, checkpoint: int) -> float:
         """In basis points a bar."""
@@ -55,10 +49,7 @@ class Curves:
         return any(self.rate("train", later) > self.rate("train", 0) for later in range(1, len(self.steps)))
 
     def as_json(self, kept: int) -> dict[str, Any]:
-        curves = {"steps": self.steps, "kept": kept, **self.segments, "profit": self.profit}
-        if self.with_test:
-            curves["test_tables"] = base64.b64encode(zlib.compress(np.stack(self.test_tables).data)).decode()
-        return curves
+        return {"steps": self.steps, "kept": kept, **self.segments, "profit": self.profit}
 
 
 def replayed_rewards(inputs: MarketInputs, replay: Replay, price: np.ndarray, name: RewardName) -> np.ndarray:

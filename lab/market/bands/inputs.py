@@ -24,4 +24,12 @@ class EpisodesInputs:
 
     rules: Rules
     days: int  # of an episode; the last is a forced sale
-    prices: dict[str, np.ndarray]  # of each part: HISTORY days, then the days of its episodes
+    prices: np.ndarray  # HISTORY days, then the days of the fit episodes
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """The features of one part."""
+
+    prices: np.ndarray  # HISTORY days, then the days of its episodes
+    twin: bool = False  # whether the policy's twin trades them

@@ -1,22 +1,50 @@
 """Runs a quartile-band policy over every episode of each part."""
 
 import itertools
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from lab.core.learner import Fitted, Learner
+from lab.core.learner import Learner, Model
 from lab.core.settings import Params, Settings
-from lab.market.bands.inputs import FIT, TWINS, EpisodesInputs
+from lab.market.bands.inputs import Episodes, EpisodesInputs
 from lab.market.bands.policies import DEFAULTS, PROBABILITIES, Bands, BandsParams, moves
 from lab.market.bands.whole_shares import TRADES, profits, run_episodes
+from lab.market.ledger import Rules
 
 VERSION = 1
+FILE = "policy.json"
 
 
 class BandsOptions(Settings):
     runs: int = Field(50, ge=1, le=100_000)  # of a stochastic policy, from each start day
+
+
+@dataclass(eq=False)
+class BandsModel(Model):
+    policy: Params
+    twin: Params
+    rules: Rules
+    days: int
+    runs: int
+    seed: int
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    def run(self, bands: Bands, policy: Params) -> np.ndarray:
+        return run_episodes(moves(bands, policy), bands.price, self.rules, self.days, self.runs, self.seed)
+
+    def predict(self, features: Episodes, threads: int = 1) -> np.ndarray:
+        return self.run(Bands.of(features.prices), self.twin if features.twin else self.policy).astype(
+            np.float32
+        )
+
+    def save(self) -> dict[str, bytes]:
+        state = vars(replace(self, diagnostics={})) | {"rules": self.rules._asdict()}
+        return {FILE: json.dumps(state, indent=2).encode()}
 
 
 class BandsLearner(Learner):
@@ -37,29 +65,25 @@ class BandsLearner(Learner):
         used = {name: given.get(name, default) for name, default in DEFAULTS[given["policy"]].items()}
         return {"policy": given["policy"], **used}
 
-    def fit(self, inputs: EpisodesInputs, params: Params, seed: int, threads: int) -> Fitted:
-        bands = {part: Bands.of(prices) for part, prices in inputs.prices.items()}
-
-        def run(part: str, policy: Params) -> np.ndarray:
-            table = moves(bands[part], policy)
-            return run_episodes(table, bands[part].price, inputs.rules, inputs.days, self.options.runs, seed)
-
+    def fit(self, inputs: EpisodesInputs, params: Params, seed: int, threads: int) -> BandsModel:
+        bands = Bands.of(inputs.prices)
+        model = BandsModel(params, params, inputs.rules, inputs.days, self.options.runs, seed)
         names = [name for name in PROBABILITIES if name in params]
         corners = [
             params | dict(zip(names, ends, strict=True))
             for ends in itertools.product((0.0, 1.0), repeat=len(names))
         ]
-        twin = max(
-            corners, key=lambda corner: profits(run(FIT, corner), bands[FIT].price, inputs.rules).sum()
+        model.twin = max(
+            corners, key=lambda corner: profits(model.run(bands, corner), bands.price, inputs.rules).sum()
         )
-        outputs = {part: run(part, params) for part in bands} | {
-            name: run(part, twin) for part, name in TWINS.items()
+        model.diagnostics = {
+            "effective": params,
+            "twin": {name: model.twin[name] for name in names},
+            "trades": float(model.run(bands, params)[:, TRADES].sum()),
         }
-        return Fitted(
-            {part: output.astype(np.float32) for part, output in outputs.items()},
-            {
-                "effective": params,
-                "twin": {name: twin[name] for name in names},
-                "trades": float(outputs[FIT][:, TRADES].sum()),
-            },
-        )
+        return model
+
+    @classmethod
+    def load(cls, files: dict[str, bytes], trust: Collection[str] = ()) -> BandsModel:
+        state = json.loads(files[FILE])
+        return BandsModel(**state | {"rules": Rules(**state["rules"])})

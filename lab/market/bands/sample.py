@@ -9,7 +9,7 @@ from lab.core.keys import digest
 from lab.core.metric import Metric
 from lab.core.task import EVAL, TEST, Pool, Sample, Split
 from lab.data.prices.clock import periods_per_year, stamp
-from lab.market.bands.inputs import FIT, HISTORY, OTHER_EVAL, OTHER_TEST, TWINS, EpisodesInputs
+from lab.market.bands.inputs import FIT, HISTORY, OTHER_EVAL, OTHER_TEST, TWINS, Episodes, EpisodesInputs
 from lab.market.bands.pool import EpisodesPool
 from lab.market.ledger import Rules
 
@@ -60,9 +60,10 @@ class EpisodesSample(Sample):
         if not layout.shortfall(other):
             blocks |= {OTHER_EVAL: layout.blocks(other)[EVAL], OTHER_TEST: layout.blocks(other)[TEST]}
         windows = {part: slice(block.start, block.stop + HISTORY) for part, block in blocks.items()}
-        self._inputs = EpisodesInputs(
-            rules, layout.days, {part: price[days] for part, days in windows.items()}
-        )
+        prices = {part: price[days] for part, days in windows.items()}
+        self._inputs = EpisodesInputs(rules, layout.days, prices[FIT])
+        self._features = {part: Episodes(values) for part, values in prices.items()}
+        self._features |= {twin: Episodes(prices[part], twin=True) for part, twin in TWINS.items()}
         pools = {
             part: EpisodesPool(
                 price=price[days][HISTORY:],
@@ -81,7 +82,7 @@ class EpisodesSample(Sample):
         }
         self._pools: dict[str, Pool] = {**pools, **{twin: pools[part] for part, twin in TWINS.items()}}
         self.eval_to_fit = len(blocks[EVAL]) / len(blocks[FIT])
-        self.fingerprint = digest(vars(self._inputs))
+        self.fingerprint = digest(vars(self._inputs) | {"prices": prices})
         self.notes = (
             *(_describe(part, pools[part]) for part in (FIT, EVAL, TEST)),
             "Repeats differ by seed alone, and count as one observation.",
@@ -89,6 +90,9 @@ class EpisodesSample(Sample):
 
     def inputs(self, split: Split) -> EpisodesInputs:
         return self._inputs
+
+    def features(self, split: Split) -> dict[str, Episodes]:
+        return self._features
 
     def pools(self, split: Split) -> dict[str, Pool]:
         return self._pools

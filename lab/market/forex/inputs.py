@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from lab.market.forex.days import Days
 
 
@@ -12,11 +10,11 @@ class ForexInputs:
     """An output has a column for each horizon, and a row for each day, pair and decision, in that order.
 
     It holds trade sizes in [-1, 1]. A decision falls on the last minute of each `every`.
+    A part's features are those of its `Days`.
     """
 
     fit: Days
     stop: Days
-    parts: dict[str, np.ndarray]  # the features alone, as in `Days`
     horizons: tuple[int, ...]
     leverage: float
     every: int

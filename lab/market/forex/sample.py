@@ -5,6 +5,8 @@ No trade spans a close, so the blocks need no gap between them.
 
 from dataclasses import replace
 
+import numpy as np
+
 from lab.core.keys import digest
 from lab.core.task import EVAL, TEST, Pool, Sample, Split
 from lab.market.forex.days import Days
@@ -58,13 +60,15 @@ class ForexSample(Sample):
         return [self.train[first : first + length] for first, length in blocks]
 
     def inputs(self, split: Split) -> ForexInputs:
-        fit, stop, evaluation = self._blocks(split.repeat)
+        fit, stop, _ = self._blocks(split.repeat)
         # To a learner, commission is more spread.
         fit, stop = (
             replace(days, half_spread=days.half_spread + self.options.commission) for days in (fit, stop)
         )
-        parts = {EVAL: evaluation.features, TEST: self.test.features}
-        return ForexInputs(fit, stop, parts, HORIZONS, self.options.leverage, self.options.every)
+        return ForexInputs(fit, stop, HORIZONS, self.options.leverage, self.options.every)
+
+    def features(self, split: Split) -> dict[str, np.ndarray]:
+        return {EVAL: self._blocks(split.repeat)[2].features, TEST: self.test.features}
 
     def pools(self, split: Split) -> dict[str, Pool]:
         return {EVAL: self._evals[split.repeat % self.windows], TEST: self._test}

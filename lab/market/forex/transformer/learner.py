@@ -1,5 +1,7 @@
 """Train the Transformer on the fit days, keep its best checkpoint on the stop days, and size trades."""
 
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -7,7 +9,7 @@ import jax
 import numpy as np
 import optax
 
-from lab.core.learner import Fitted, Learner
+from lab.core.learner import Learner, Model
 from lab.core.settings import Params, Settings
 from lab.errors import InputError
 from lab.market import jax_setup
@@ -16,7 +18,8 @@ from lab.market.forex.inputs import ForexInputs
 from lab.market.forex.transformer import training
 from lab.market.forex.transformer.batches import Encoding, in_batches, latest, schedule, spread_out, traded
 from lab.market.forex.transformer.model import Transformer, build
-from lab.market.forex.transformer.params import TransformerParams
+from lab.market.forex.transformer.params import Shape, TransformerParams
+from lab.market.networks import keep_best, pack, unpack
 
 VERSION = 2
 WARM_UP = 0.05  # of the steps
@@ -25,6 +28,35 @@ TRAIN_LOSS_SEQUENCES = 32
 
 class TransformerOptions(Settings):
     device: Literal["auto", "cpu"] = "auto"
+
+
+@dataclass(eq=False)
+class TransformerModel(Model):
+    network: Transformer  # it predicts on the device that holds it
+    encoding: Encoding
+    every: int
+    batch: int = 1  # sequences at a time
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    def predict(self, features: np.ndarray, threads: int = 1) -> np.ndarray:
+        sizes = []
+        with jax.default_device(self.network.convolution.device):
+            for some, count in in_batches(np.argwhere(np.ones(features.shape[:2])), self.batch):
+                minutes = np.asarray(
+                    training.predict(self.network, self.encoding.features(features, some))[0]
+                )
+                sizes.append(minutes[:, :count, self.every - 1 :: self.every].reshape(len(minutes), -1).T)
+        return np.concatenate(sizes)
+
+    def save(self) -> dict[str, bytes]:
+        encoding = self.encoding
+        settings = {
+            "shape": self.network.shape.model_dump(),
+            "horizons": encoding.horizons,
+            "leverage": encoding.leverage,
+            "every": self.every,
+        }
+        return pack(settings, [encoding.scale, encoding.edges, *jax.tree.leaves(self.network)])
 
 
 class TransformerLearner(Learner):
@@ -46,7 +78,7 @@ class TransformerLearner(Learner):
     def effective(self, params: Params) -> Params:
         return TransformerParams.parse(params, "params").effective()
 
-    def fit(self, inputs: ForexInputs, params: Params, seed: int, threads: int) -> Fitted:
+    def fit(self, inputs: ForexInputs, params: Params, seed: int, threads: int) -> TransformerModel:
         jax_setup.configure()
         device = jax_setup.find_gpu() if self.on_gpu else jax.devices("cpu")[0]
         if device is None:
@@ -54,8 +86,23 @@ class TransformerLearner(Learner):
         with jax.default_device(device):
             return _fit(inputs, TransformerParams.parse(params), np.random.default_rng(seed), self.on_gpu)
 
+    @classmethod
+    def load(cls, files: dict[str, bytes], trust: Collection[str] = ()) -> TransformerModel:
+        """Onto the CPU, in full precision: a model from a GPU differs by the rounding of bfloat16."""
+        settings, (scale, edges, *weights) = unpack(files)
+        encoding = Encoding(scale, edges, tuple(settings["horizons"]), settings["leverage"])
+        blank = build(
+            Shape(**settings["shape"]), len(FEATURES), len(encoding.horizons), np.random.default_rng(0)
+        )
+        network = jax.device_put(
+            jax.tree.unflatten(jax.tree.structure(blank), weights), jax.devices("cpu")[0]
+        )
+        return TransformerModel(network, encoding, settings["every"])
 
-def _fit(inputs: ForexInputs, params: TransformerParams, rng: np.random.Generator, on_gpu: bool) -> Fitted:
+
+def _fit(
+    inputs: ForexInputs, params: TransformerParams, rng: np.random.Generator, on_gpu: bool
+) -> TransformerModel:
     fit = latest(inputs.fit, params.fit_rows)
     sequences, length = traded(fit), fit.tradable.shape[-1]
     if not len(sequences) or not inputs.stop.tradable.any():
@@ -67,26 +114,26 @@ def _fit(inputs: ForexInputs, params: TransformerParams, rng: np.random.Generato
 
     scored = params.batch if on_gpu else 1  # sequences at a time
     probe = spread_out(sequences, TRAIN_LOSS_SEQUENCES)
-    untrained, improved = _losses(model, encoding, fit, probe, scored)[0], False
-    state, best, best_model = training.start(model), 0, model
-    curve: list[np.ndarray] = []
-    for checkpoint, numbers in enumerate(checkpoints):
-        for number in numbers:
-            features, targets = (
-                encoding.features(fit.features, steps[number]),
-                encoding.targets(fit, steps[number]),
-            )
-            rates = _rates(params, number, len(steps), rng)
-            model, state = training.step(model, state, features, targets, rates)
-        curve.append(_losses(model, encoding, inputs.stop, traded(inputs.stop), scored))
-        if not np.isfinite(curve[-1]).all():
-            raise FloatingPointError("Training diverged; lower learning_rate.")
-        improved = improved or bool(_losses(model, encoding, fit, probe, scored)[0] < untrained)
-        if checkpoint == 0 or not params.patience or curve[-1][0] < curve[best][0]:
-            best, best_model = checkpoint, model
-        elif checkpoint - best >= params.patience:
-            break
+    untrained = _losses(model, encoding, fit, probe, scored)
+    curve: list[np.ndarray] = []  # at each checkpoint, the losses on the stop days
+    improved = False
 
+    def trained(model: Transformer) -> Iterator[tuple[float, Transformer]]:
+        nonlocal improved
+        state = training.start(model)
+        for numbers in checkpoints:
+            for number in numbers:
+                features = encoding.features(fit.features, steps[number])
+                targets = encoding.targets(fit, steps[number])
+                rates = _rates(params, number, len(steps), rng)
+                model, state = training.step(model, state, features, targets, rates)
+            curve.append(_losses(model, encoding, inputs.stop, traded(inputs.stop), scored))
+            if not np.isfinite(curve[-1]).all():
+                raise FloatingPointError("Training diverged; lower learning_rate.")
+            improved = improved or bool(_losses(model, encoding, fit, probe, scored)[0] < untrained[0])
+            yield curve[-1][0], model
+
+    best, best_model = keep_best(trained(model), params.patience)
     train = _losses(best_model, encoding, fit, probe, scored)
     tokens = [int(numbers[-1] + 1) * params.batch * length for numbers in checkpoints[: len(curve)]]
     at_cap = tokens[-1] + params.batch * length > params.tokens
@@ -104,11 +151,7 @@ def _fit(inputs: ForexInputs, params: TransformerParams, rng: np.random.Generato
         "stop_class_loss": float(curve[best][1]),
         "stop_curve": {"tokens": tokens, "loss": [float(losses[0]) for losses in curve]},
     }
-    outputs = {
-        part: _sizes(best_model, encoding, features, inputs.every, scored)
-        for part, features in inputs.parts.items()
-    }
-    return Fitted(outputs, diagnostics)
+    return TransformerModel(best_model, encoding, inputs.every, scored, diagnostics)
 
 
 def _rates(params: TransformerParams, step: int, steps: int, rng: np.random.Generator) -> training.Rates:
@@ -133,13 +176,3 @@ def _losses(
         total += np.asarray(training.summed_losses(model.shape.class_loss, *outputs, targets))
         trades += targets.allowed.sum()
     return total / max(trades, 1)
-
-
-def _sizes(
-    model: Transformer, encoding: Encoding, features: np.ndarray, every: int, batch: int
-) -> np.ndarray:
-    sizes = []
-    for some, count in in_batches(np.argwhere(np.ones(features.shape[:2])), batch):
-        each_minute = np.asarray(training.predict(model, encoding.features(features, some))[0])
-        sizes.append(each_minute[:, :count, every - 1 :: every].reshape(len(each_minute), -1).T)
-    return np.concatenate(sizes)
