@@ -54,7 +54,7 @@ def compare(algorithm, width, steps, markets, peak):
     params = learner.effective({"algorithm": algorithm, "width": width, "steps": steps, "checkpoints": 1})
 
     def fit(inputs, params, seed):
-        return learner.fit(inputs, params, seed, 1).outputs[TEST]
+        return learner.fit(inputs, params, seed, 1).predict(inputs.parts[TEST])
 
     # Compilation is what a short fit takes beyond the same fit when all is compiled.
     short = learner.effective({**params, "steps": 1})

@@ -30,8 +30,8 @@ def planted(seeds):
         markets = [market("planted", seed, actions=actions) for seed in range(seeds)]
         for algorithm in ALGORITHMS:
             shares = [
-                pool.score(fitted.outputs[TEST]) / pool.score(oracle_table(inputs))
-                for inputs, pool, fitted in fits(markets, {"algorithm": algorithm})
+                pool.score(model.predict(inputs.parts[TEST])) / pool.score(oracle_table(inputs))
+                for inputs, pool, model in fits(markets, {"algorithm": algorithm})
             ]
             verdict = "met" if np.mean(shares) >= TARGET else "missed"
             print(
@@ -47,8 +47,8 @@ def random_walk(seeds):
     for algorithm in ALGORITHMS:
         train, test = np.transpose(
             [
-                (fitted.diagnostics["train_return"], pool.score(fitted.outputs[TEST]))
-                for _, pool, fitted in fits(markets, MEMORISER | {"algorithm": algorithm})
+                (model.diagnostics["train_return"], pool.score(model.predict(inputs.parts[TEST])))
+                for inputs, pool, model in fits(markets, MEMORISER | {"algorithm": algorithm})
             ]
         )
         low, high = stats.ttest_rel(train, test).confidence_interval()

@@ -111,7 +111,7 @@ def fit_peer(inputs, params, seed):
     world = make_world(inputs, [view.fit], params)
     env = BatchedMarket(world, params["algorithm"] == "ddpg", np.random.default_rng(seed))
     model = make_model(env, params, seed).learn(params["steps"], log_interval=None)
-    x = view.parts[TEST]
+    x = view.scaler(inputs.parts[TEST])
     columns = [
         model.predict(np.column_stack([x, np.full(len(x), holding, np.float32)]), deterministic=True)[0]
         for holding in inputs.scheme.holdings * world.holding_scale

@@ -183,8 +183,9 @@ def dealt_flights(table, seed, size):
     task = table_task(replace(table, train=train, test=test), study)
     sample, split, learner = task.sample(size, 0), Split(0, seed), GbmLearner({})
     params = {"num_leaves": 100, "learning_rate": 0.1}
-    fitted = learner.fit(sample.inputs(split), learner.effective(params), seed, 1)
-    evidence = evidence_of(sample, [Trial(0, params)], [[fitted.outputs]], [[sample.pools(split)]])
+    model = learner.fit(sample.inputs(split), learner.effective(params), seed, 1)
+    outputs = {part: model.predict(x) for part, x in sample.features(split).items()}
+    evidence = evidence_of(sample, [Trial(0, params)], [[outputs]], [[sample.pools(split)]])
     return analyse(Run(study, task.understanding, [evidence], "custom", 1, 1)).main.gap
 
 

@@ -134,10 +134,7 @@ class World:
         for split in self.splits:
             inputs = sample.inputs(split)
             models.append(self.fit(self.params, inputs))
-            parts = {
-                part: self.predict(models[-1], x)
-                for part, x in {EVAL: inputs.x_eval, **inputs.x_pools}.items()
-            }
+            parts = {part: self.predict(models[-1], x) for part, x in sample.features(split).items()}
             outputs.append(
                 [{part: values[trial] for part, values in parts.items()} for trial in range(count)]
             )
@@ -155,11 +152,11 @@ class World:
         params, evals, models = self.draw_params(count), [], []
         for split in self.splits:
             inputs, pools = self.sample.inputs(split), self.sample.pools(split)
+            features = self.sample.features(split)
             models.append(self.fit(params, inputs))
-            evals.append([pools[EVAL].score(output) for output in self.predict(models[-1], inputs.x_eval)])
+            evals.append([pools[EVAL].score(output) for output in self.predict(models[-1], features[EVAL])])
         tests = [
-            pools[TEST].score(output)
-            for output in self.predict(np.mean(models, axis=0), inputs.x_pools[TEST])
+            pools[TEST].score(output) for output in self.predict(np.mean(models, axis=0), features[TEST])
         ]
         return np.mean(evals, axis=0), np.array(tests)
 

@@ -56,15 +56,15 @@ def hand_over(plan: Plan, file: Path) -> None:
     (sample,) = plan.samples
     splits = {}
     for split in {cell.split for cell in cells_of(plan)}:
-        inputs, pools = sample.inputs(split), sample.pools(split)
+        inputs, features, pools = sample.inputs(split), sample.features(split), sample.pools(split)
         splits[split.repeat] = {
             "fit": (inputs.x_fit, inputs.y_fit),
             "stop": (inputs.x_stop, inputs.y_stop),
-            EVAL: (inputs.x_eval, pools[EVAL].labels),
+            EVAL: (features.pop(EVAL), pools[EVAL].labels),
         }
     data = {
         "splits": splits,
-        "pools": {part: (x, pools[part].labels) for part, x in inputs.x_pools.items()},
+        "pools": {part: (x, pools[part].labels) for part, x in features.items()},
         "categorical": [index for index, column in enumerate(inputs.columns) if column.categories],
         "cells": [
             {"trial": cell.trial, "repeat": cell.split.repeat, "params": cell.params, "seed": cell.seed}
@@ -112,7 +112,7 @@ def compare_studies(options: dict[str, Any], jobs: int) -> None:
 def compare_scoring(size: str, rounds: int) -> None:
     plan = plan_of({"size": size, "trials": 1, "repeats": 1})
     inputs = plan.samples[0].inputs(cells_of(plan)[0].split)
-    x = np.vstack([inputs.x_eval, *inputs.x_pools.values()])
+    x = np.vstack(list(plan.samples[0].features(cells_of(plan)[0].split).values()))
     learner = GbmLearner({"max_rounds": rounds})
     print("| leaves x trees | rows | predict, CPU s | extraction + scorer, CPU s | speed | difference |")
     print("| --- | --- | --- | --- | --- | --- |")
@@ -133,7 +133,8 @@ def compare_scoring(size: str, rounds: int) -> None:
 
 def warm_up() -> None:
     plan = plan_of({"size": "1K", "trials": 1, "repeats": 1})
-    GbmLearner({"max_rounds": 2}).fit(plan.samples[0].inputs(cells_of(plan)[0].split), {}, 0, 1)
+    inputs = plan.samples[0].inputs(cells_of(plan)[0].split)
+    GbmLearner({"max_rounds": 2}).fit(inputs, {}, 0, 1).predict(inputs.x_stop)
 
 
 def main() -> None:

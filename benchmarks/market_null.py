@@ -12,7 +12,7 @@ from lab.analysis.analyse import analyse
 from lab.analysis.evidence import Evidence, Run
 from lab.core.study import Study
 from lab.core.task import EVAL, TEST, Split
-from lab.market.inputs import MarketInputs
+from lab.market.inputs import Block, MarketInputs
 from lab.market.task import MarketTask
 from lab.search.trials import Trial
 
@@ -32,15 +32,18 @@ CASES: dict[str, tuple[dict[str, Any], float]] = {
 }
 
 
-def forecasters(inputs: MarketInputs) -> dict[str, np.ndarray]:
+def forecasters(inputs: MarketInputs, parts: dict[str, Block]) -> dict[str, np.ndarray]:
     """For each part, a table for each feature."""
     view, scheme = inputs.view(FEATURES), inputs.scheme
     slopes = view.fit.x.T @ np.diff(np.log(view.fit.price))
     return {
         part: np.array(
-            [scheme.table(column[:, None] * (scheme.actions - 1)) for column in (x * slopes > 0).T]
+            [
+                scheme.table(column[:, None] * (scheme.actions - 1))
+                for column in (view.scaler(block) * slopes > 0).T
+            ]
         )
-        for part, x in view.parts.items()
+        for part, block in parts.items()
     }
 
 
@@ -50,7 +53,8 @@ def simulate(seed: int, task: dict[str, Any], repeats: int = 3, **settings: Any)
     market = MarketTask(study)
     sample = market.sample(market.default_size, 0)
     splits = [Split(repeat, 0) for repeat in range(repeats)]
-    tables, pools = [forecasters(sample.inputs(split)) for split in splits], list(map(sample.pools, splits))
+    tables = [forecasters(sample.inputs(split), sample.features(split)) for split in splits]
+    pools = list(map(sample.pools, splits))
     scores = {
         part: np.array([list(map(pools[at][part].score, tables[at][part])) for at in range(repeats)]).T
         for part in (EVAL, TEST)

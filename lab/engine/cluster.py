@@ -115,9 +115,7 @@ class Cluster(Workers):
         if threads:
             self._last_seen = time.monotonic()
         elif time.monotonic() - self._last_seen > WORKER_SECONDS:
-            raise LabError(
-                f"The scheduler has no workers. Start some with `dask worker {self._address} --nthreads 1`."
-            )
+            raise LabError(f"The scheduler has no workers. Run `dask worker {self._address} --nthreads 1`.")
         return max(threads, 1)
 
     def submit(self, cell: Cell) -> Future[CellResult]:

@@ -11,7 +11,7 @@ from lab.market.inputs import HISTORY, Block, MarketInputs
 from lab.market.ledger import Rules
 from lab.market.periods import Period
 from lab.market.pool import MarketPool
-from lab.market.windows import Layout
+from lab.market.windows import SlidingWindows
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Market:
 
     train: Period
     test: Period
-    layout: Layout
+    layout: SlidingWindows
     rules: Rules
     scheme: ActionScheme
     metric: Metric

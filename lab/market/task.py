@@ -19,7 +19,7 @@ from lab.market.periods import Period
 from lab.market.pool import MarketPool
 from lab.market.sample import Market, MarketSample
 from lab.market.trading import mark_control, one_history
-from lab.market.windows import Layout
+from lab.market.windows import SlidingWindows
 
 WINDOWS = 5  # the default size leaves room for this many
 MIN_TEST = 30
@@ -126,10 +126,10 @@ def _check_test_file(history: Period, test: Period, options: MarketOptions) -> N
         raise InputError(f"The data has bars of {steps[0]}, but the test data has bars of {steps[1]}.")
 
 
-def _layout(rows: int, options: MarketOptions) -> Layout:
+def _layout(rows: int, options: MarketOptions) -> SlidingWindows:
     tenth = (rows - 2 * options.gap) // (9 + WINDOWS)
     step = 10 ** max(len(str(tenth)) - 2, 0)  # two significant digits make a round default size
-    return Layout(rows, options.block or max(tenth // step * step, MIN_BLOCK), options.gap)
+    return SlidingWindows(rows, options.block or max(tenth // step * step, MIN_BLOCK), options.gap)
 
 
 def _rules(prices: Prices, train: Period, options: MarketOptions) -> Rules:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Layout:
+class SlidingWindows:
     """Where the blocks lie among the train period's bars or days. Only the fit block depends on the size."""
 
     rows: int

@@ -19,7 +19,7 @@ class Draw:
     disjoint: bool  # from the earlier draws of its size
 
 
-class Layout:
+class RowSampler:
     """A smaller sample is the start of a larger one, and draws are disjoint while the rows last."""
 
     def __init__(self, train: Period, seed: int) -> None:

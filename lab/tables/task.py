@@ -14,7 +14,7 @@ from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT, TEST, Task, Understanding
 from lab.data.sources import TableData, load_table
 from lab.data.table import Period
 from lab.errors import InputError
-from lab.tables.layout import Draw, Layout
+from lab.tables.layout import Draw, RowSampler
 from lab.tables.metrics import AUC, DEFAULTS
 from lab.tables.pool import TablePool
 from lab.tables.sample import SplitKind, TableSample
@@ -48,7 +48,7 @@ class TableTask(Task):
         self._metric = find_metric(self._options.metric or DEFAULTS[table.objective], table.objective)
         if self._options.split == "time" and table.train.time is None:
             raise InputError('task.split = "time" needs a time column: name it with --time.')
-        self._layout = Layout(table.train, study.seed)
+        self._layout = RowSampler(table.train, study.seed)
         available = self._layout.available
         self.default_size = max(available - min(available // 10, self._options.holdout_rows), MIN_SIZE)
         chosen = derive_rng(study.seed, "test pool").permutation(len(table.test.y))[: self._options.test_rows]

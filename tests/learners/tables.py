@@ -1,11 +1,20 @@
 """A small table with every kind of column, for the tests of table learners."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from lab.data.table import UNSEEN, Column
 from lab.tables.inputs import TableInputs
 
 SHAPES = {"eval": (200, 1), "test": (400, 1)}
+
+
+@dataclass(frozen=True, eq=False)
+class Rows(TableInputs):
+    """Inputs, with the features to predict."""
+
+    parts: dict
 
 
 def table(rows, rng, objective="binary", cities=12):
@@ -31,4 +40,4 @@ def make_inputs(objective="binary", rows=800, cities=12):
         Column("plan", ("basic", "plus", "pro")),
         Column("city", tuple(f"c{code:04}" for code in range(cities))),
     )
-    return TableInputs(columns, objective, *fit, *stop, evaluation[0], {"test": test[0]}, {}), test[1]
+    return Rows(columns, objective, *fit, *stop, {"eval": evaluation[0], "test": test[0]}), test[1]

@@ -5,20 +5,22 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from lightgbm import LGBMClassifier
+from lightgbm import Booster, LGBMClassifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import lab
 from lab.data.table import Column
-from lab.errors import InputError
+from lab.errors import InputError, LabError
 from lab.learners.gbm.learner import GbmLearner
 from lab.learners.sklearn import SklearnLearner
 from lab.learners.tables import label_offset
-from lab.tables.inputs import TableInputs
-from tests.learners.tables import make_inputs
+from tests.learners.tables import Rows, make_inputs
+from tests.support import Predicted
 
 HGB = "sklearn.ensemble.HistGradientBoosting"
 STAMP = 1.7e9
@@ -33,7 +35,7 @@ def rare_class():
     y = (x.sum(axis=1) * 0.7 + rng.logistic(size=len(x)) > 4).astype(float)
     columns = tuple(Column(f"x{at}") for at in range(8))
     fit, stop, test = slice(4_000), slice(4_000, 6_000), slice(6_000, None)
-    return TableInputs(columns, "binary", x[fit], y[fit], x[stop], y[stop], x[test], {}, {}), y[test]
+    return Rows(columns, "binary", x[fit], y[fit], x[stop], y[stop], {"eval": x[test]}), y[test]
 
 
 RARE, RARE_LABELS = rare_class()
@@ -43,7 +45,7 @@ def fit(estimator, inputs, **params):
     if isinstance(estimator, str):
         pytest.importorskip(estimator.partition(".")[0])
     learner = GbmLearner({}) if estimator is None else SklearnLearner({"estimator": estimator})
-    return learner.fit(inputs, learner.effective(params), 1, 1)
+    return Predicted(learner.fit(inputs, learner.effective(params), 1, 1), inputs.parts)
 
 
 def stopping_lightgbm(**params):
@@ -123,6 +125,64 @@ def test_an_estimator_that_cannot_take_centred_labels_gets_them_as_they_are():
     assert (fit(DummyRegressor(strategy="constant", constant=STAMP), FAR).outputs["test"] == STAMP).all()
     with pytest.raises(InputError, match="objective=l2"):
         fit(None, FAR, objective="poisson")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "params"),
+    [
+        (BINARY, {}),
+        (REGRESSION, {"objective": "poisson"}),
+        (FAR, {}),
+        (FAR, {"linear_tree": True}),
+        (FAR, {"boosting": "rf", "feature_fraction": 0.6}),
+        (FAR, {"min_data_in_leaf": 700}),
+    ],
+)
+def test_saved_lightgbm_predicts_the_same_with_or_without_the_lab(inputs, params):
+    fitted, x = fit(None, inputs, **params), inputs.parts["test"]
+    files = fitted.model.save()
+    plain = Booster(model_str=files["lightgbm.txt"].decode()).predict(x)
+    for loaded in (plain, GbmLearner.load(files).predict(x)[:, 0]):
+        np.testing.assert_allclose(loaded, fitted.outputs["test"][:, 0], rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "inputs"),
+    [
+        (HGB + "Classifier", BINARY),
+        (HGB + "Regressor", FAR),
+        ("sklearn.svm.LinearSVC", BINARY),
+        ("lab.learners.sklearn.linear.LinearClassifier", BINARY),
+        ("xgboost.XGBClassifier", BINARY),
+        (stopping_lightgbm(), BINARY),
+    ],
+)
+def test_a_saved_estimator_keeps_its_preparation(estimator, inputs):
+    fitted = fit(estimator, inputs)
+    loaded = SklearnLearner.load(fitted.model.save())
+    assert np.array_equal(loaded.predict(inputs.parts["test"]), fitted.outputs["test"])
+
+
+def numbers(frame):
+    return frame.iloc[:, :3].fillna(0)
+
+
+def with_step(function):
+    return fit(make_pipeline(FunctionTransformer(function), LinearRegression()), REGRESSION)
+
+
+def test_the_users_code_loads_only_when_it_is_trusted():
+    fitted = with_step(numbers)
+    files = fitted.model.save()
+    with pytest.raises(InputError, match=f"{__name__}.numbers"):
+        SklearnLearner.load(files)
+    loaded = SklearnLearner.load(files, [__name__])
+    assert np.array_equal(loaded.predict(REGRESSION.parts["test"]), fitted.outputs["test"])
+
+
+def test_a_lambda_cannot_be_saved_and_the_error_says_why():
+    with pytest.raises(LabError, match=r"cannot be saved.*lambda"):
+        with_step(lambda frame: numbers(frame)).model.save()
 
 
 @pytest.mark.parametrize(

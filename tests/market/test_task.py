@@ -28,6 +28,15 @@ def cell(task, size=None, repeat=0):
     return sample.inputs(split), sample.pools(split)
 
 
+def parts(task, repeat=0):
+    return task.sample(task.default_size, 0).features(Split(repeat, 0))
+
+
+def observations(task, *view):
+    scaler = cell(task)[0].view(*view).scaler
+    return {part: scaler(block) for part, block in parts(task).items()}
+
+
 def frame(prices):
     return pd.DataFrame({"Date": prices.times, "Close": prices.close})
 
@@ -41,7 +50,7 @@ def positions(block):
 def test_blocks_follow_each_other_with_a_gap_at_80_10_10():
     task = make_task(task={"gap": 7})
     inputs, _ = cell(task)
-    blocks = [inputs.fit, inputs.stop, inputs.parts[EVAL], inputs.parts[TEST]]
+    blocks = [inputs.fit, inputs.stop, parts(task)[EVAL], parts(task)[TEST]]
     assert task.default_size == 1_000
     assert [block.rows for block in blocks] == [800, 100, 100, 399]
     assert [positions(block) for block in blocks] == [[578, 1378], [1385, 1485], [1492, 1592], [1600, 1999]]
@@ -49,7 +58,7 @@ def test_blocks_follow_each_other_with_a_gap_at_80_10_10():
 
 def test_each_repeat_slides_back_one_block_until_the_windows_run_out():
     task = make_task()
-    starts = [positions(cell(task, repeat=repeat)[0].parts[EVAL])[0] for repeat in range(7)]
+    starts = [positions(parts(task, repeat)[EVAL])[0] for repeat in range(7)]
     assert starts == [1494, 1394, 1294, 1194, 1094, 1494, 1394]
     pools = [cell(task, repeat=repeat)[1][EVAL] for repeat in range(7)]
     assert len({pool.key for pool in pools}) == 5
@@ -80,11 +89,12 @@ def test_every_size_up_to_the_largest_has_whole_blocks():
 def test_later_bars_change_nothing_that_is_seen_earlier():
     prices = frame(random_walk(2_000))
     changed = prices.assign(Close=prices["Close"] * np.where(prices.index > 1_700, 1.5, 1))
-    one, other = (cell(make_task({"files": [data]}))[0].view(34, 17) for data in (prices, changed))
-    np.testing.assert_array_equal(one.fit.x, other.fit.x)
-    np.testing.assert_array_equal(one.parts[EVAL], other.parts[EVAL])
-    np.testing.assert_array_equal(one.parts[TEST][:101], other.parts[TEST][:101])
-    assert (one.parts[TEST][101] != other.parts[TEST][101]).any()
+    tasks = [make_task({"files": [data]}) for data in (prices, changed)]
+    one, other = (observations(task, 34, 17) for task in tasks)
+    np.testing.assert_array_equal(*(cell(task)[0].view(34, 17).fit.x for task in tasks))
+    np.testing.assert_array_equal(one[EVAL], other[EVAL])
+    np.testing.assert_array_equal(one[TEST][:101], other[TEST][:101])
+    assert (one[TEST][101] != other[TEST][101]).any()
 
 
 def test_a_row_sees_the_return_into_its_own_close_and_not_the_next():
@@ -125,7 +135,7 @@ def momentum(task):
     """The eval and test scores of a rule that follows the last return, and the sample's fingerprint."""
     inputs, pools = cell(task)
     scores = []
-    for part, x in inputs.view(8).parts.items():
+    for part, x in observations(task, 8).items():
         actions = np.where(x[:, :1] > 0, inputs.scheme.actions - 1, 0)
         scores.append(pools[part].score(inputs.scheme.table(actions)))
     return scores, task.sample(500, 0).fingerprint

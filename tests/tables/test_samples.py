@@ -28,7 +28,7 @@ def parts(sample, split=Split(0, 7)):  # noqa: B008
     """The table's rows in each part, found by a column that no two rows share."""
     inputs = sample.inputs(split)
     column = [item.name for item in inputs.columns].index("marker")
-    features = {"fit": inputs.x_fit, "stop": inputs.x_stop, "eval": inputs.x_eval, **inputs.x_pools}
+    features = {"fit": inputs.x_fit, "stop": inputs.x_stop, **sample.features(split)}
     return {part: TABLE.reset_index().set_index("marker").loc[x[:, column]] for part, x in features.items()}
 
 
@@ -176,8 +176,9 @@ def test_copies_stay_on_one_side_of_every_random_split_and_in_one_unit(time, spl
 
 
 def test_a_split_in_time_uses_every_row_whatever_its_copies():
-    inputs = task(table=COPIED, split="time").sample(1000, 0).inputs(Split(0, 7))
-    assert len(inputs.y_fit) + len(inputs.y_stop) + len(inputs.x_eval) == 1000
+    sample = task(table=COPIED, split="time").sample(1000, 0)
+    inputs, features = sample.inputs(Split(0, 7)), sample.features(Split(0, 7))
+    assert len(inputs.y_fit) + len(inputs.y_stop) + len(features["eval"]) == 1000
 
 
 def false_edge(seed, group_copies):
@@ -190,7 +191,8 @@ def false_edge(seed, group_copies):
     sample, split = table.sample(table.default_size, 0), Split(0, seed)
     inputs, pool = sample.inputs(split), sample.pools(split)["test"]
     model = KNeighborsClassifier(5, weights="distance").fit(inputs.x_fit, inputs.y_fit)
-    scores = pool.weighted(model.predict_proba(inputs.x_pools["test"])[:, 1:], pool.draw_weights(400, rng))
+    output = model.predict_proba(sample.features(split)["test"])[:, 1:]
+    scores = pool.weighted(output, pool.draw_weights(400, rng))
     return np.quantile(scores, 0.025) > 0.5
 
 

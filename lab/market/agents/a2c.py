@@ -16,16 +16,16 @@ State = tuple[Trained, Traders]
 
 class A2c(OnPolicy):
     def train(self) -> None:
-        races = self.races(round_steps(self.params) // self.params["batch"])
-        self.trained, self.traders = _round((self.trained, self.traders), self.world, self.rates, races)
+        noise = self.sampling_noise(round_steps(self.params) // self.params["batch"])
+        self.trained, self.traders = _round((self.trained, self.traders), self.world, self.rates, noise)
 
 
 @compiled
-def _round(state: State, world: World, rates: Params, races: jax.Array) -> State:
-    def trade_and_learn(state: State, races: jax.Array) -> tuple[State, None]:
+def _round(state: State, world: World, rates: Params, noise: jax.Array) -> State:
+    def trade_and_learn(state: State, noise: jax.Array) -> tuple[State, None]:
         trained, traders = state
-        traders, rollout = collect(trained.model, traders, world, rates, races)
+        traders, rollout = collect(trained.model, traders, world, rates, noise)
         # The plain policy gradient: each action's log probability, weighed by its advantage.
-        return (improve(trained, rollout, rates, gain=jnp.multiply), traders), None
+        return (improve(trained, rollout, rates, surrogate=jnp.multiply), traders), None
 
-    return lax.scan(trade_and_learn, state, races)[0]
+    return lax.scan(trade_and_learn, state, noise)[0]

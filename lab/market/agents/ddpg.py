@@ -13,10 +13,20 @@ import numpy as np
 from jax import lax
 
 from lab.core.settings import Params
-from lab.market.agents.memory import BARS, GAIN, Memory, OffPolicy, Steps, Visit, recall, remember, trail
+from lab.market.agents.memory import (
+    BARS,
+    GAIN,
+    Memory,
+    OffPolicy,
+    Steps,
+    Visit,
+    remember,
+    sample_batch,
+    soft_update,
+)
 from lab.market.agents.network import Network, Trained, descend, make_network, trainable
 from lab.market.agents.params import ACCOUNTS
-from lab.market.agents.world import Traders, World, sight, step
+from lab.market.agents.world import Traders, World, current_obs, step
 from lab.market.jax_setup import compiled
 
 # Unrestrained, the actor can follow the untrained critic to where tanh is flat, and never trade again.
@@ -54,35 +64,38 @@ def _round(
 ) -> tuple[Memory, State]:
     def trade_and_learn(carry: tuple[Memory, State], draws: tuple[jax.Array, Visit]) -> tuple[tuple, None]:
         (memory, ((actor, critic), targets, traders)), (noise, visit) = carry, draws
-        wish = jnp.clip(_wish(actor.model, sight(world, traders)) + noise, -1, 1)
-        after, reward = step(jnp, world, traders, action_of(jnp, wish, world.targets.shape[1]))
-        memory = remember(memory, visit.write_at, traders, wish, reward, after)
+        action = jnp.clip(_act(actor.model, current_obs(world, traders)) + noise, -1, 1)
+        after, reward = step(jnp, world, traders, action_of(jnp, action, world.targets.shape[1]))
+        memory = remember(memory, visit.write_at, traders, action, reward, after)
 
-        steps = recall(memory, world, visit.read)
+        steps = sample_batch(memory, world, visit.read)
         critic = descend(critic, jax.grad(critic_loss)(critic.model, targets, steps, rates), rates)
-        actor = descend(actor, jax.grad(actor_loss)(actor.model, critic.model, steps.seen), rates)
-        return (memory, ((actor, critic), trail(targets, (actor.model, critic.model), rates), after)), None
+        actor = descend(actor, jax.grad(actor_loss)(actor.model, critic.model, steps.obs), rates)
+        return (
+            memory,
+            ((actor, critic), soft_update(targets, (actor.model, critic.model), rates), after),
+        ), None
 
     return lax.scan(trade_and_learn, (memory, state), (noise, visits))[0]
 
 
 def critic_loss(critic: Network, targets: Networks, steps: Steps, rates: Params) -> jax.Array:
-    later = _value(targets[1], steps.seen_next, _wish(targets[0], steps.seen_next))
-    return jnp.mean((_value(critic, steps.seen, steps.action) - steps.reward - rates["gamma"] * later) ** 2)
+    next_q = _value(targets[1], steps.next_obs, _act(targets[0], steps.next_obs))
+    return jnp.mean((_value(critic, steps.obs, steps.action) - steps.reward - rates["gamma"] * next_q) ** 2)
 
 
-def actor_loss(actor: Network, critic: Network, seen: jax.Array) -> jax.Array:
-    drive = actor(seen)[:, 0]
-    return jnp.mean(RESTRAINT * drive**2 - _value(critic, seen, jnp.tanh(drive)))
+def actor_loss(actor: Network, critic: Network, obs: jax.Array) -> jax.Array:
+    pre_tanh = actor(obs)[:, 0]
+    return jnp.mean(RESTRAINT * pre_tanh**2 - _value(critic, obs, jnp.tanh(pre_tanh)))
 
 
-def action_of(xp: Any, wish: Any, actions: int) -> Any:
-    return xp.minimum(((wish + 1) / 2 * actions).astype(xp.int32), actions - 1)
+def action_of(xp: Any, action: Any, actions: int) -> Any:
+    return xp.minimum(((action + 1) / 2 * actions).astype(xp.int32), actions - 1)
 
 
-def _wish(actor: Network, seen: jax.Array) -> jax.Array:
-    return jnp.tanh(actor(seen)[:, 0])
+def _act(actor: Network, obs: jax.Array) -> jax.Array:
+    return jnp.tanh(actor(obs)[:, 0])
 
 
-def _value(critic: Network, seen: jax.Array, wish: jax.Array) -> jax.Array:
-    return critic(jnp.concatenate([seen, wish[:, None]], axis=-1))[:, 0]
+def _value(critic: Network, obs: jax.Array, action: jax.Array) -> jax.Array:
+    return critic(jnp.concatenate([obs, action[:, None]], axis=-1))[:, 0]

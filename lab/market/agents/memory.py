@@ -1,4 +1,4 @@
-"""What DQN and DDPG share: a replay memory, and target networks that trail the trained ones."""
+"""What DQN and DDPG share: a replay memory, and target networks that soft_update the trained ones."""
 
 from typing import Any, NamedTuple
 
@@ -25,10 +25,10 @@ class Memory(NamedTuple):
 
 
 class Steps(NamedTuple):
-    seen: jax.Array
+    obs: jax.Array
     action: jax.Array
     reward: jax.Array
-    seen_next: jax.Array
+    next_obs: jax.Array
 
 
 class Visit(NamedTuple):
@@ -64,11 +64,11 @@ def remember(
     )
 
 
-def recall(memory: Memory, world: World, at: jax.Array) -> Steps:
+def sample_batch(memory: Memory, world: World, at: jax.Array) -> Steps:
     row, (holding, action, reward, next_holding) = memory.row[at], memory.rest[at].T
-    seen_next = observe(jnp, world, following(jnp, world, row), next_holding)
-    return Steps(observe(jnp, world, row, holding), action, reward, seen_next)
+    next_obs = observe(jnp, world, following(jnp, world, row), next_holding)
+    return Steps(observe(jnp, world, row, holding), action, reward, next_obs)
 
 
-def trail(target: Any, model: Any, rates: Params) -> Any:
+def soft_update(target: Any, model: Any, rates: Params) -> Any:
     return jax.tree.map(lambda old, new: old + rates["tau"] * (new - old), target, model)

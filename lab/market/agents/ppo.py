@@ -15,7 +15,7 @@ _collect = compiled(collect)
 class Ppo(OnPolicy):
     def train(self) -> None:
         self.traders, rollout = _collect(
-            self.trained.model, self.traders, self.world, self.rates, self.races()
+            self.trained.model, self.traders, self.world, self.rates, self.sampling_noise()
         )
         batch, minibatch = self.params["batch"], self.params["minibatch"]
         for _ in range(self.params["epochs"]):
@@ -25,12 +25,12 @@ class Ppo(OnPolicy):
 
 @compiled
 def _epoch(trained: Trained, rollout: Rollout, rates: Params, order: jax.Array) -> Trained:
-    def gain(log_ratio: jax.Array, advantage: jax.Array) -> jax.Array:
+    def surrogate(log_ratio: jax.Array, advantage: jax.Array) -> jax.Array:
         ratio = jnp.exp(log_ratio)
         clipped = jnp.clip(ratio, 1 - rates["clip"], 1 + rates["clip"])
         return jnp.minimum(ratio * advantage, clipped * advantage)
 
     def learn(trained: Trained, minibatch: Rollout) -> tuple[Trained, None]:
-        return improve(trained, minibatch, rates, gain), None
+        return improve(trained, minibatch, rates, surrogate), None
 
     return lax.scan(learn, trained, jax.tree.map(lambda column: column[order], rollout))[0]

@@ -104,6 +104,6 @@ def following(xp: Any, world: World, row: Array) -> Array:
     return xp.where(row + 1 < world.rows, row + 1, 0)
 
 
-def sight(world: World, traders: Traders) -> jax.Array:
+def current_obs(world: World, traders: Traders) -> jax.Array:
     """What the traders see now."""
     return observe(jnp, world, traders.row, traders.account.holding)

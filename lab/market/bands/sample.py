@@ -18,7 +18,7 @@ PUBLISHED_STARTS = 100
 
 
 @dataclass(frozen=True)
-class Layout:
+class EpisodeBlocks:
     """Blocks are ranges of days, counted from the first day that has a full window before it."""
 
     total: int
@@ -47,7 +47,7 @@ class EpisodesSample(Sample):
         times: np.ndarray,
         rules: Rules,
         metric: Metric,
-        layout: Layout,
+        layout: EpisodeBlocks,
         split: SplitName,
         size: int,
         draw: int,

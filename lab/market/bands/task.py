@@ -18,7 +18,7 @@ from lab.data.quality import vet
 from lab.errors import InputError
 from lab.market.bands.inputs import FIT, HISTORY
 from lab.market.bands.pool import EpisodesPool
-from lab.market.bands.sample import EpisodesSample, Layout, SplitName
+from lab.market.bands.sample import EpisodeBlocks, EpisodesSample, SplitName
 from lab.market.bands.whole_shares import affordable
 from lab.market.ledger import Rules
 from lab.market.trading import mark_control, one_history
@@ -105,14 +105,14 @@ class EpisodesTask(Task):
         return self._sample(size, draw)
 
 
-def _layout(prices: Prices, options: EpisodesOptions) -> Layout:
+def _layout(prices: Prices, options: EpisodesOptions) -> EpisodeBlocks:
     if len(prices) > 1 and not np.timedelta64(20, "h") < prices.step < np.timedelta64(2, "D"):
         raise InputError(
             f"Episodes need daily prices, but {prices.name} has bars of {describe_step(prices.step)}."
         )
     count = int(prices.tradable.sum())
     total = count - HISTORY
-    layout = Layout(total, options.days, options.block or max(2 * options.days, total // 5))
+    layout = EpisodeBlocks(total, options.days, options.block or max(2 * options.days, total // 5))
     if missing := layout.shortfall(options.split):
         raise InputError(
             f"{prices.name} has {count:,} days, but episodes need {count + missing:,}, "

@@ -14,7 +14,7 @@ from lab.market.forex.inputs import ForexInputs
 from lab.market.forex.pool import ForexPool
 from lab.market.forex.settings import ForexOptions
 from lab.market.forex.trades import HORIZONS
-from lab.market.windows import Layout
+from lab.market.windows import SlidingWindows
 
 
 def describe(days: Days) -> str:
@@ -29,11 +29,11 @@ class ForexSample(Sample):
     ) -> None:
         self.size, self.draw, self.options, self.test = size, draw, options, test
         self.days = size * len(train) // train.bars
-        self.windows = min(Layout(len(train), block, 0).windows(self.days), windows)
-        needed = Layout.fit_rows(self.days) + (self.windows + 1) * block  # a worker is sent no more
+        self.windows = min(SlidingWindows(len(train), block, 0).windows(self.days), windows)
+        needed = SlidingWindows.fit_rows(self.days) + (self.windows + 1) * block  # a worker is sent no more
         self.train = train[-needed:]
-        self.layout = Layout(len(self.train), block, 0)
-        self.eval_to_fit = block / Layout.fit_rows(self.days)
+        self.layout = SlidingWindows(len(self.train), block, 0)
+        self.eval_to_fit = block / SlidingWindows.fit_rows(self.days)
         self.fingerprint = digest(
             [(days.dates, days.features, days.half_spread, days.tradable) for days in (self.train, test)],
             options.model_dump(include={"leverage", "commission", "every"}),

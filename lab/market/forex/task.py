@@ -18,7 +18,7 @@ from lab.market.forex.pool import ForexPool
 from lab.market.forex.sample import ForexSample, describe
 from lab.market.forex.settings import ForexData, ForexOptions
 from lab.market.trading import mark_control, one_history
-from lab.market.windows import Layout
+from lab.market.windows import SlidingWindows
 
 # These bound the defaults: every cell scores the test days and stores nine sizes a decision.
 TEST_DAYS = 65
@@ -58,7 +58,7 @@ class ForexTask(Task):
 
         self._day = MINUTES * len(days.pairs)
         usual = min(len(self._train) // BLOCKS, max(round(BLOCK_BARS / self._day), 5))
-        self._layout = Layout(len(self._train), options.block_days or max(usual, 1), 0)
+        self._layout = SlidingWindows(len(self._train), options.block_days or max(usual, 1), 0)
         if self._layout.largest_size < FEWEST_DAYS:
             raise InputError(
                 f"The history is too short. Of its {describe(days)}, {len(self._train)} come before the "

@@ -11,8 +11,9 @@ from lab.learners.gbm import learner as module
 from lab.learners.gbm import library
 from lab.learners.gbm.learner import GbmLearner
 from lab.learners.gbm.params import NEEDS, GbmParams
-from tests.learners.contract import Case, LearnerContract
+from lab.testing import LearnerCase, LearnerContract
 from tests.learners.tables import SHAPES, make_inputs
+from tests.support import Predicted
 
 BINARY, LABELS = make_inputs()
 REGRESSION, VALUES = make_inputs("regression")
@@ -20,7 +21,7 @@ REGRESSION, VALUES = make_inputs("regression")
 
 def fit(inputs=BINARY, options=None, **params):
     learner = GbmLearner(options or {})
-    return learner.fit(inputs, learner.effective(params), 1, 1)
+    return Predicted(learner.fit(inputs, learner.effective(params), 1, 1), inputs.parts)
 
 
 def output(inputs=BINARY, options=None, **params):
@@ -31,8 +32,13 @@ class TestGbm(LearnerContract):
     @pytest.fixture(scope="class")
     @classmethod
     def case(cls):
-        return Case(
-            GbmLearner({}), BINARY, SHAPES, {"num_leaves": 8, "subsample": 0.5}, {"min_data_in_leaf": 200}
+        return LearnerCase(
+            GbmLearner({}),
+            BINARY,
+            BINARY.parts,
+            SHAPES,
+            {"num_leaves": 8, "subsample": 0.5},
+            {"min_data_in_leaf": 200},
         )
 
 
@@ -58,15 +64,15 @@ def test_both_options_change_the_result_and_the_identity():
 
 
 def test_only_fit_rows_shape_the_bins_and_the_trees():
-    moved = replace(BINARY, x_stop=BINARY.x_stop + np.array([5, 5, 5, 0, 0]), x_eval=BINARY.x_eval * 9)
+    moved = replace(BINARY, x_stop=BINARY.x_stop + np.array([5, 5, 5, 0, 0]))
     first, second = (GbmLearner({"max_rounds": 1}).train(inputs, {}, 1) for inputs in (BINARY, moved))
     assert first.model_to_string() == second.model_to_string()
 
 
 def test_an_unseen_category_scores_as_a_missing_one():
-    blanked = BINARY.x_pools["test"].copy()
+    blanked = BINARY.parts["test"].copy()
     blanked[:10, 4] = np.nan
-    assert np.array_equal(output(), output(replace(BINARY, x_pools={"test": blanked}, cache={})))
+    assert np.array_equal(output(), output(replace(BINARY, parts={"test": blanked})))
 
 
 def test_bagging_acts_unless_it_is_switched_off():
@@ -80,7 +86,7 @@ def test_bagging_acts_unless_it_is_switched_off():
 def test_lowering_the_leaf_limit_changes_no_tree(params):
     params = {"num_leaves": 2_000, **params}
     assert module._with_reachable_leaves(params, len(BINARY.y_fit))["num_leaves"] < 2_000
-    plain = GbmLearner({}).train(BINARY, params, 1).predict(BINARY.x_pools["test"])
+    plain = GbmLearner({}).train(BINARY, params, 1).predict(BINARY.parts["test"])
     np.testing.assert_allclose(output(**params), plain, rtol=1e-7)
 
 

@@ -19,8 +19,9 @@ from sklearn.tree import DecisionTreeClassifier
 from lab.errors import InputError
 from lab.learners.sklearn import SklearnLearner
 from lab.learners.sklearn.features import to_frame
-from tests.learners.contract import Case, LearnerContract
+from lab.testing import LearnerCase, LearnerContract
 from tests.learners.tables import SHAPES, make_inputs
+from tests.support import Predicted
 
 BINARY, LABELS = make_inputs()
 REGRESSION, VALUES = make_inputs("regression")
@@ -30,7 +31,7 @@ LINEAR = "lab.learners.sklearn.linear.Linear"
 
 def fit(estimator, inputs=BINARY, params=None, **options):
     learner = SklearnLearner({"estimator": estimator, **options})
-    return learner.fit(inputs, learner.effective(params or {}), 1, 1)
+    return Predicted(learner.fit(inputs, learner.effective(params or {}), 1, 1), inputs.parts)
 
 
 def output(*arguments, **options):
@@ -42,7 +43,7 @@ class TestSklearn(LearnerContract):
     @classmethod
     def case(cls):
         learner = SklearnLearner({"estimator": RandomForestClassifier(5, random_state=0, n_jobs=2)})
-        return Case(learner, BINARY, SHAPES, {"max_depth": 4}, {"max_depth": 2})
+        return LearnerCase(learner, BINARY, BINARY.parts, SHAPES, {"max_depth": 4}, {"max_depth": 2})
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,7 @@ def test_a_pipeline_gives_what_it_gives_outside_the_lab():
     pipeline = make_pipeline(columns, LogisticRegression())
     inside = output(pipeline, params={"logisticregression__C": 0.01})
     pipeline.set_params(logisticregression__C=0.01).fit(to_frame(BINARY.x_fit, BINARY.columns), BINARY.y_fit)
-    outside = pipeline.predict_proba(to_frame(BINARY.x_pools["test"], BINARY.columns))[:, 1]
+    outside = pipeline.predict_proba(to_frame(BINARY.parts["test"], BINARY.columns))[:, 1]
     np.testing.assert_allclose(inside, outside, rtol=1e-6)
 
 
@@ -96,7 +97,7 @@ class PlanRule(ClassifierMixin, BaseEstimator):
 
 
 def test_without_encoding_an_estimator_gets_real_names_and_categories():
-    assert np.array_equal(output(PlanRule(), encode=False), BINARY.x_pools["test"][:, 3] == 1)
+    assert np.array_equal(output(PlanRule(), encode=False), BINARY.parts["test"][:, 3] == 1)
 
 
 def test_a_pipelines_own_imputer_is_not_made_inert():
@@ -108,11 +109,9 @@ def test_a_pipelines_own_imputer_is_not_made_inert():
 
 
 def test_encoders_learn_from_fit_rows_only():
-    test = BINARY.x_pools["test"]
+    test = BINARY.parts["test"]
     shifted = test + np.array([100, 0, 0, 0, 0])
-    moved = replace(
-        BINARY, x_stop=shifted[:200], x_eval=shifted[:200], x_pools={"test": np.vstack([test, shifted])}
-    )
+    moved = replace(BINARY, x_stop=shifted[:200], parts={"test": np.vstack([test, shifted])})
     np.testing.assert_allclose(
         output(LogisticRegression(), moved)[: len(test)], output(LogisticRegression()), rtol=1e-6
     )
@@ -254,7 +253,7 @@ def test_the_global_generators_follow_the_seed_and_are_left_as_found():
     for callers_seed, seed in ((5, 1), (6, 1), (6, 2)):
         np.random.seed(callers_seed)  # noqa: NPY002
         random.seed(callers_seed)
-        outputs.append(learner.fit(BINARY, {}, seed, 1).outputs["test"])
+        outputs.append(learner.fit(BINARY, {}, seed, 1).predict(BINARY.parts["test"]))
         assert np.random.rand() == np.random.RandomState(callers_seed).rand()  # noqa: NPY002
         assert random.random() == random.Random(callers_seed).random()
     assert np.array_equal(outputs[0], outputs[1])

@@ -11,7 +11,8 @@ from lab.market.agents.learner import ALGORITHMS, AgentLearner
 from lab.market.agents.params import DEFAULTS
 from lab.market.features import VOLUME
 from lab.market.inputs import HISTORY, Block
-from tests.learners.contract import Case, LearnerContract
+from lab.testing import LearnerCase, LearnerContract
+from tests.support import Predicted
 
 # Every shape costs a compilation, so nearly all fits here keep to this one.
 SMALL = {"width": 32, "layers": 1, "features": 8, "steps": 6_000, "checkpoints": 1}
@@ -19,7 +20,7 @@ SMALL = {"width": 32, "layers": 1, "features": 8, "steps": 6_000, "checkpoints":
 
 def fit(inputs, seed=1, options=None, **params):
     learner = AgentLearner(options or {})
-    return learner.fit(inputs, learner.effective(SMALL | params), seed, 1)
+    return Predicted(learner.fit(inputs, learner.effective(SMALL | params), seed, 1), inputs.parts)
 
 
 def differ(first, second):
@@ -32,7 +33,9 @@ class TestAgentLearner(LearnerContract):
     def case(cls, planted):
         inputs, _ = planted
         shapes = {part: (block.rows, 3) for part, block in inputs.parts.items()}
-        return Case(AgentLearner({}), inputs, shapes, SMALL, SMALL | {"algorithm": "dqn"})
+        return LearnerCase(
+            AgentLearner({}), inputs, inputs.parts, shapes, SMALL, SMALL | {"algorithm": "dqn"}
+        )
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -9,7 +9,7 @@ import pytest
 from lab.market import jax_setup
 from lab.market.agents import world as worlds
 from lab.market.agents.dqn import Dqn
-from lab.market.agents.memory import recall
+from lab.market.agents.memory import sample_batch
 from lab.market.agents.network import descend, make_network, trainable
 from lab.market.agents.params import ACCOUNTS, effective
 from lab.market.agents.ppo import Ppo, _collect
@@ -80,15 +80,17 @@ def test_training_pays_the_rewards_that_scoring_finds(planted, name):
 def test_advantages_equal_a_plain_loop(planted):
     world, params, _ = setting(planted[0], gamma=0.8, gae_lambda=0.6)
     agent = Ppo(world, params, np.random.default_rng(0))
-    _, rollout = _collect(agent.trained.model, agent.traders, agent.world, agent.rates, agent.races())
+    _, rollout = _collect(
+        agent.trained.model, agent.traders, agent.world, agent.rates, agent.sampling_noise()
+    )
     actions = np.asarray(rollout.action).reshape(-1, ACCOUNTS)
     assert np.bincount(actions.ravel()) / actions.size == pytest.approx([1 / 3] * 3, abs=0.04)
 
     critic, traders = jax.device_get((agent.trained.model.critic, agent.traders))
 
     def value(traders):
-        seen = worlds.observe(np, world, traders.row, traders.account.holding)
-        return (np.tanh(seen @ critic.weights[0]) @ critic.weights[1])[:, 0]
+        obs = worlds.observe(np, world, traders.row, traders.account.holding)
+        return (np.tanh(obs @ critic.weights[0]) @ critic.weights[1])[:, 0]
 
     surprises = []
     for action in actions:
@@ -104,9 +106,9 @@ def test_the_memory_gives_back_the_newest_steps(planted):
     agent = Dqn(world, params, np.random.default_rng(0))
     agent.train()
     assert set(agent.visits().read.ravel()) == set(range(3 * ACCOUNTS))
-    steps = jax.jit(recall)(agent.memory, agent.world, np.arange(3 * ACCOUNTS))
-    seen, seen_next = np.reshape([steps.seen, steps.seen_next], (2, 3, ACCOUNTS, -1))
+    steps = jax.jit(sample_batch)(agent.memory, agent.world, np.arange(3 * ACCOUNTS))
+    obs, next_obs = np.reshape([steps.obs, steps.next_obs], (2, 3, ACCOUNTS, -1))
     # Of 32 bars in three places, the last three lie in places 2, 0 and 1.
-    assert np.array_equal(seen_next[[2, 0]], seen[[0, 1]])
+    assert np.array_equal(next_obs[[2, 0]], obs[[0, 1]])
     traders = jax.device_get(agent.traders)
-    assert np.array_equal(seen_next[1], worlds.observe(np, world, traders.row, traders.account.holding))
+    assert np.array_equal(next_obs[1], worlds.observe(np, world, traders.row, traders.account.holding))

@@ -8,7 +8,7 @@ import pytest
 from lab.analysis.bootstrap import Bootstrap
 from lab.errors import InputError
 from lab.market.accounts.costs import analyse_costs
-from lab.market.bands.inputs import HISTORY
+from lab.market.bands.inputs import HISTORY, Episodes
 from lab.market.bands.learner import BandsLearner
 from lab.market.trading import BUY_AND_HOLD, CASH, Frictions
 from tests.market.bands.studies import SPLIT, WALK, make_sample, make_task
@@ -123,8 +123,10 @@ def test_intervals_cover_the_true_gain_of_zero_on_a_fair_market():
     covered = []
     for _ in range(150):
         price = 100 * np.cumprod(1 + rng.normal(0, 0.01, HISTORY + len(pool.price)))
-        world = replace(inputs, prices={"fit": price[: HISTORY + 507], "test": price})
-        output = learner.fit(world, learner.effective({"policy": "thresholds"}), 0, 1).outputs["test"]
+        world = replace(inputs, prices=price[: HISTORY + 507])
+        output = learner.fit(world, learner.effective({"policy": "thresholds"}), 0, 1).predict(
+            Episodes(price)
+        )
         estimate = bootstrap.estimate(
             replace(pool, price=price[HISTORY:]).weighted(output, bootstrap.weights)
         )

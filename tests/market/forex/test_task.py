@@ -113,10 +113,10 @@ def test_a_named_clock_replaces_the_guess_where_no_weekend_shows_it():
 
 
 def test_the_control_keeps_sizes_of_moves_and_changes_signs_in_both_periods(task):
-    real, control = first(task)[0], first(task_of(control="shuffled", block_days=2))[0]
+    samples = [one.sample(one.default_size, 0) for one in (task, task_of(control="shuffled", block_days=2))]
     for ours, theirs in (
-        (real.fit.features, control.fit.features),
-        (real.parts["test"], control.parts["test"]),
+        [sample.inputs(Split(0, 0)).fit.features for sample in samples],
+        [sample.features(Split(0, 0))["test"] for sample in samples],
     ):
         assert np.array_equal(abs(ours[..., LAST]), abs(theirs[..., LAST]))
         assert (ours[..., LAST] != theirs[..., LAST]).mean() == pytest.approx(0.5, abs=0.03)

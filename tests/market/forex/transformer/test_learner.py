@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -11,7 +11,8 @@ from lab.market.forex.trades import outcomes, profits
 from lab.market.forex.transformer.batches import Encoding, in_batches, latest, schedule
 from lab.market.forex.transformer.learner import TransformerLearner
 from lab.market.forex.transformer.params import TransformerParams
-from tests.learners.contract import Case, LearnerContract
+from lab.testing import LearnerCase, LearnerContract
+from tests.support import Predicted
 
 LENGTH, MOVE, LEVERAGE = 160, 0.008, 50
 TINY = {"width": 8, "layers": 1, "classes": 2, "tokens": 24 * LENGTH, "patience": 0}
@@ -27,8 +28,15 @@ def coin_market(days, persistence, seed, half_spread=0.0):
     return Days(np.arange(days).astype("datetime64[D]"), ("coin",), features, costs, np.ones_like(turns))
 
 
+@dataclass(frozen=True, eq=False)
+class Blocks(ForexInputs):
+    """Inputs, with the features to predict."""
+
+    parts: dict
+
+
 def inputs_of(fit, stop, test):
-    return ForexInputs(fit, stop, {"test": test.features}, (1,), LEVERAGE, every=1)
+    return Blocks(fit, stop, (1,), LEVERAGE, every=1, parts={"test": test.features})
 
 
 @pytest.fixture(scope="module")
@@ -38,14 +46,21 @@ def small():
 
 def fit(inputs, params, seed=0):
     learner = TransformerLearner({"device": "cpu"})
-    return learner.fit(inputs, learner.effective(params), seed, 1)
+    return Predicted(learner.fit(inputs, learner.effective(params), seed, 1), inputs.parts)
 
 
 class TestTransformer(LearnerContract):
     @pytest.fixture(scope="class")
     @classmethod
     def case(cls, small):
-        return Case(TransformerLearner({}), small, {"test": (2 * LENGTH, 1)}, TINY, TINY | {"fit_rows": 0.5})
+        return LearnerCase(
+            TransformerLearner({}),
+            small,
+            small.parts,
+            {"test": (2 * LENGTH, 1)},
+            TINY,
+            TINY | {"fit_rows": 0.5},
+        )
 
 
 @pytest.mark.parametrize(("chance", "half_spread"), [(0.56, 0), (0.62, 0), (0.62, 0.0004)])
