@@ -5,6 +5,8 @@ No trade spans a close, so the blocks need no gap between them.
 
 from dataclasses import replace
 
+import numpy as np
+
 from lab.core.keys import digest
 from lab.core.task import EVAL, TEST, Pool, Sample, Split
 from lab.market.forex.days import Days
@@ -12,7 +14,7 @@ from lab.market.forex.inputs import ForexInputs
 from lab.market.forex.pool import ForexPool
 from lab.market.forex.settings import ForexOptions
 from lab.market.forex.trades import HORIZONS
-from lab.market.windows import Layout
+from lab.market.windows import SlidingWindows
 
 
 def describe(days: Days) -> str:
@@ -27,11 +29,11 @@ class ForexSample(Sample):
     ) -> None:
         self.size, self.draw, self.options, self.test = size, draw, options, test
         self.days = size * len(train) // train.bars
-        self.windows = min(Layout(len(train), block, 0).windows(self.days), windows)
-        needed = Layout.fit_rows(self.days) + (self.windows + 1) * block  # a worker is sent no more
+        self.windows = min(SlidingWindows(len(train), block, 0).windows(self.days), windows)
+        needed = SlidingWindows.fit_rows(self.days) + (self.windows + 1) * block  # a worker is sent no more
         self.train = train[-needed:]
-        self.layout = Layout(len(self.train), block, 0)
-        self.eval_to_fit = block / Layout.fit_rows(self.days)
+        self.layout = SlidingWindows(len(self.train), block, 0)
+        self.eval_to_fit = block / SlidingWindows.fit_rows(self.days)
         self.fingerprint = digest(
             [(days.dates, days.features, days.half_spread, days.tradable) for days in (self.train, test)],
             options.model_dump(include={"leverage", "commission", "every"}),
@@ -58,13 +60,15 @@ class ForexSample(Sample):
         return [self.train[first : first + length] for first, length in blocks]
 
     def inputs(self, split: Split) -> ForexInputs:
-        fit, stop, evaluation = self._blocks(split.repeat)
+        fit, stop, _ = self._blocks(split.repeat)
         # To a learner, commission is more spread.
         fit, stop = (
             replace(days, half_spread=days.half_spread + self.options.commission) for days in (fit, stop)
         )
-        parts = {EVAL: evaluation.features, TEST: self.test.features}
-        return ForexInputs(fit, stop, parts, HORIZONS, self.options.leverage, self.options.every)
+        return ForexInputs(fit, stop, HORIZONS, self.options.leverage, self.options.every)
+
+    def features(self, split: Split) -> dict[str, np.ndarray]:
+        return {EVAL: self._blocks(split.repeat)[2].features, TEST: self.test.features}
 
     def pools(self, split: Split) -> dict[str, Pool]:
         return {EVAL: self._evals[split.repeat % self.windows], TEST: self._test}
