@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration_world import Scenario, World, evidence_of, table_task
 from benchmarks.market_null import FREE, WALK, simulate
-from lab.analysis.analyse import analyse
 from lab.analysis.evidence import Run
+from lab.analysis.findings import analyse
 from lab.analysis.selection import ranking
 from lab.analysis.sweeps import wins_among_fewer_trials, wins_on_fewer_repeats
 from lab.core.study import Study

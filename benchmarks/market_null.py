@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lab.analysis.analyse import analyse
 from lab.analysis.evidence import Evidence, Run
+from lab.analysis.findings import analyse
 from lab.core.study import Study
 from lab.core.task import EVAL, TEST, Split
 from lab.market.inputs import MarketInputs

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-
 from lab.analysis.bootstrap import Bootstrap
+
 from lab.analysis.evidence import Evidence, Run
-from lab.analysis.repeats import Repeats
 from lab.analysis.selection import ranking
 from lab.analysis.sweeps import wins_among_fewer_trials
 from lab.core.task import EVAL, TEST
@@ -17,6 +16,7 @@ from lab.market.trading import BUY_AND_HOLD
 from lab.market.votes.analysis import analyse_votes
 from lab.market.votes.rules import four_day_rule, thresholded
 from lab.stats.estimate import Estimate
+from lab.stats.repeats import Repeats
 
 Contrasts = dict[str, Estimate]
 

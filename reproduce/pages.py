@@ -6,9 +6,9 @@ from typing import Any
 
 import jinja2
 
-from lab.analysis.wording import number
 from lab.api.terminal import format_duration
 from lab.core.sizes import format_size
+from lab.report.wording import number
 from lab.stats.estimate import Estimate
 from reproduce.published import Published, judge, less
 from reproduce.runs import REFERENCES

@@ -10,10 +10,10 @@ import joblib
 from llvmlite.binding import get_host_cpu_name
 from PIL import Image
 
-from lab.analysis.summary import as_json
 from lab.api.results import Results
 from lab.report.blocks import Plot
 from lab.report.folder import SUMMARY, TRIALS
+from lab.report.summary import as_json
 from reproduce.contrasts import CONTRASTS
 from reproduce.pages import render
 from reproduce.runs import Reference

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from lab.analysis.bootstrap import interval
-from lab.analysis.repeats import mean
-from lab.analysis.selection import EvalData, best
+from lab.analysis.selection import EvalData
 from lab.core.keys import derive_rng
 from lab.core.task import RESAMPLES
+from lab.stats.bootstrap import interval
 from lab.stats.estimate import Estimate
+from lab.stats.repeats import mean
+from lab.stats.search import best
 
 # Resamples hold the models fixed, but the rows that judge one repeat fit the others, and other rows would
 # have had other winners. In simulations, this widening made up for both (docs/calibration.md).
@@ -38,7 +39,8 @@ def corrected_score(data: EvalData) -> Estimate:
 def weighted_mean(data: EvalData, trial: int, weights: np.ndarray) -> np.ndarray:
     """A trial's eval score under each row of `weights`: the mean of its repeats' single scores."""
     assert data.pools is not None
-    scores = [pool.weighted(data.output(trial, repeat), weights) for repeat, pool in enumerate(data.pools)]
+    pools = data.pools[: data.reached[trial]]
+    scores = [pool.weighted(data.output(trial, repeat), weights) for repeat, pool in enumerate(pools)]
     return data.sign * mean(np.array(scores), axis=0)
 
 

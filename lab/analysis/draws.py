@@ -1,21 +1,42 @@
 """How far train draws agree, and where the variance of a test score comes from."""
 
 import itertools
+import json
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from lab.analysis.findings import DrawFindings
-from lab.analysis.selection import best
+from lab.analysis.search import SearchFindings
 from lab.stats.correlation import correlations
-from lab.stats.estimate import Estimate
+from lab.stats.estimate import Estimate, Missing
+from lab.stats.reasons import Why
 
 
-def compare_draws(
-    size: int | None, evals: pd.DataFrame, tests: pd.DataFrame, variances: dict[str, Estimate], sign: int
-) -> DrawFindings:
-    """`evals` and `tests` have a row for each trial that all draws share, and a column for each draw."""
+@dataclass(frozen=True, eq=False)
+class DrawFindings:
+    """The draws of one size, on the trials that they share."""
+
+    size: int | None
+    # draw_a, draw_b, trials, test_pearson (with _low and _high), test_spearman, eval_pearson, same_winner
+    agreement: pd.DataFrame
+    # source (trial, draw, repeat, test sampling), variance, sd, share, reason (why a row is null)
+    variance: pd.DataFrame
+    test_scores: pd.DataFrame  # test_mean, a row for each shared trial and a column for each draw
+
+
+def compare_draws(samples: Sequence[SearchFindings]) -> DrawFindings | None:
+    """None where the draws share no trial."""
+    shared = pd.concat({sample.draw: _positions(sample) for sample in samples}, axis=1, join="inner")
+    if shared.empty:
+        return None
+    rows = {sample.draw: sample.trials.iloc[shared[sample.draw].to_numpy()] for sample in samples}
+    evals, tests, ranks = (
+        pd.DataFrame({draw: table[column].to_numpy(float) for draw, table in rows.items()})
+        for column in ("eval_mean", "test_mean", "eval_rank")
+    )
     pairs = []
     for a, b in itertools.combinations(tests.columns, 2):
         pearson, spearman = correlations(tests[a].to_numpy(), tests[b].to_numpy())
@@ -27,22 +48,44 @@ def compare_draws(
                 **pearson.columns("test_pearson"),
                 "test_spearman": spearman.number,
                 "eval_pearson": correlations(evals[a].to_numpy(), evals[b].to_numpy())[0].number,
-                "same_winner": bool(best(sign * evals[a].to_numpy()) == best(sign * evals[b].to_numpy())),
+                "same_winner": bool(ranks[a].idxmin() == ranks[b].idxmin()),
                 "reason": pearson.reason,
             }
         )
+    singles = [sample.single_tests[shared[sample.draw].to_numpy()] for sample in samples]
+    repeats = min(scores.shape[1] for scores in singles)
+    variances = split_variance(np.array([scores[:, :repeats] for scores in singles]))
+    variances["test sampling"] = _test_sampling(samples)
     variance = np.array([estimate.number for estimate in variances.values()])
     split = {
         "source": list(variances),
         "variance": variance,
         "sd": np.sqrt(variance),
         "share": variance / (np.nansum(variance) or math.nan),
-        "reason": [estimate.reason if estimate.value is None else "" for estimate in variances.values()],
+        "reason": [estimate.reason for estimate in variances.values()],
     }
-    return DrawFindings(size, pd.DataFrame(pairs), pd.DataFrame(split), tests)
+    return DrawFindings(samples[0].size, pd.DataFrame(pairs), pd.DataFrame(split), tests)
 
 
-def split_variance(scores: np.ndarray, why_no_repeats: str) -> dict[str, Estimate]:
+def _positions(sample: SearchFindings) -> pd.Series:
+    """Of the trials to compare. A draw's second try of the same settings meets the others' second."""
+    key = pd.Series(
+        [json.dumps(row, default=str) for row in sample.trials[sample.identity].itertuples(False)]
+    )
+    positions = pd.Series(range(len(key)), key + "#" + key.groupby(key).cumcount().astype(str))
+    return positions[sample.scored & sample.compared]
+
+
+def _test_sampling(samples: Sequence[SearchFindings]) -> Estimate:
+    variances: list[float] = []
+    for sample in samples:
+        if isinstance(found := sample.sampling_variances, Missing):
+            return Estimate.null(found.reason)
+        variances.extend(found)
+    return Estimate(float(np.mean(variances)))
+
+
+def split_variance(scores: np.ndarray) -> dict[str, Estimate]:
     """The variance of a score between trials, draws and repeats; `scores` is draws x trials x repeats.
 
     A random-effects analysis of variance by the method of moments, with a negative estimate set to zero.
@@ -52,7 +95,7 @@ def split_variance(scores: np.ndarray, why_no_repeats: str) -> dict[str, Estimat
     means = scores.mean(axis=2)
     within = float(scores.var(axis=2, ddof=1).mean()) if repeats > 1 else 0.0
     between_draws = float(means.var(axis=0, ddof=1).mean())
-    trial = Estimate.null("The draws share only one trial.")
+    trial = Estimate.null(Why.ONE_TRIAL)
     if trials > 1:
         residuals = means - means.mean(axis=0) - means.mean(axis=1, keepdims=True) + means.mean()
         noise = (residuals**2).sum() / ((draws - 1) * (trials - 1))
@@ -60,7 +103,5 @@ def split_variance(scores: np.ndarray, why_no_repeats: str) -> dict[str, Estimat
     return {
         "trial": trial,
         "draw": Estimate(max(0.0, between_draws - within / repeats)),
-        "repeat": Estimate(within)
-        if repeats > 1
-        else Estimate.null(f"{why_no_repeats} The draw's part includes it."),
+        "repeat": Estimate(within) if repeats > 1 else Estimate.null(Why.REPEATS_IN_DRAW),
     }

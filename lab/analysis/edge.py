@@ -1,24 +1,43 @@
 """Whether the selected trial beats the baselines, and how much "best on test" flatters itself."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from lab.analysis.bootstrap import MAX_UNDEFINED, MIN_UNITS, interval, standard_error
-from lab.analysis.findings import Baseline, Optimism
-from lab.analysis.selection import ONE_TRIAL, best
-from lab.stats.estimate import ALPHA, POWER, Missing, finite, t_quantile
+from lab.stats.bootstrap import MAX_UNDEFINED, MIN_UNITS, interval, standard_error
+from lab.stats.estimate import ALPHA, POWER, Estimate, Missing, finite, t_quantile
+from lab.stats.reasons import Why
+from lab.stats.search import best
 
 ROUNDING = 1e-7  # relative: outputs are float32, so a smaller edge is no edge
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    score: float | None
+    edge: Estimate  # of the selected trial over it
+    beaten: bool | None  # one-sided, at 5%
+    detectable: float | None  # the smallest true edge that this test finds four times in five
+
+
+@dataclass(frozen=True)
+class Optimism:
+    """Best on test, picked on half of the test pool: means over many halvings, with no interval."""
+
+    picked_half: float
+    other_half: float
+    optimism: float
 
 
 def against_baseline(
     name: str, selected: np.ndarray, baseline: np.ndarray, units: int, sign: int
 ) -> Baseline:
-    """A one-sided paired test on resampled scores, which come with higher being better."""
-    edge = selected - baseline
+    """A one-sided paired test on resampled scores."""
+    edge = sign * (selected - baseline)
     estimate, se = interval(edge, units), standard_error(edge, units)
-    score = finite(sign * baseline[0])
+    score = finite(baseline[0])
     if estimate.low is None:
         return Baseline(name, score, estimate, None, None)
     critical = t_quantile(units - 1, 1 - ALPHA)
@@ -28,30 +47,19 @@ def against_baseline(
     return Baseline(name, score, estimate, beaten, detectable)
 
 
-def beats_all(baselines: list[Baseline]) -> tuple[bool | None, float | None]:
-    """Each test is at the full 5%: to be wrong about all of them is no likelier than about one.
-
-    With the answer no, also the edge that it would have taken to show a lead over those not beaten.
-    """
-    unbeaten = [baseline for baseline in baselines if baseline.beaten is False]
-    if unbeaten:
-        return False, max((b.detectable for b in unbeaten if b.detectable is not None), default=None)
-    return (True if baselines and all(baseline.beaten for baseline in baselines) else None), None
-
-
 def optimism_of_best(halves: np.ndarray, units: int, sign: int) -> Optimism | Missing:
     """Pick on one half of the test pool and score on the other. `halves` is trials x 2 x halvings."""
     if np.isfinite(halves).any(axis=(1, 2)).sum() < 2:
-        return Missing(ONE_TRIAL)
+        return Missing(Why.ONE_TRIAL)
     if units < MIN_UNITS:
-        return Missing(f"Halving the test pool needs at least {MIN_UNITS} independent units.")
+        return Missing(Why.FEW_UNITS.given(MIN_UNITS, units))
     picks = best(halves, axis=0)[None]
     picked, other = (
         np.take_along_axis(scores, picks, axis=0).ravel() for scores in (halves, halves[:, ::-1])
     )
     known = np.isfinite(picked + other)
     if known.mean() < 1 - MAX_UNDEFINED:
-        return Missing("The score is undefined on some halves of the test pool, as an AUC is on one class.")
+        return Missing(Why.UNDEFINED_RESAMPLES)
     on_picked, on_other = float(picked[known].mean()), float(other[known].mean())
     optimism = 0.0 if math.isclose(on_picked, on_other, rel_tol=1e-12) else on_picked - on_other
     return Optimism(sign * on_picked, sign * on_other, optimism)

@@ -7,25 +7,26 @@ bagged model, which must not be set beside single ones.
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy.optimize import nnls
 
-from lab.analysis.bootstrap import blocks_of
 from lab.analysis.correction import eval_units, weighted_mean
-from lab.analysis.repeats import mean
-from lab.analysis.selection import EvalData, ranking
+from lab.analysis.pooled import Members, combine
+from lab.analysis.selection import EvalData
+from lab.stats.bootstrap import blocks_of
 from lab.stats.estimate import Missing
+from lab.stats.reasons import Why
+from lab.stats.repeats import mean
+from lab.stats.search import ranking
 
-TOP_K = 10  # the paper's
+TOP_K = 10  # fixed beforehand, as in the GBM tuning study (docs/gbm.md)
 LIBRARY = 20  # greedy selection and stacking choose among this many of the best trials
 GREEDY_STEPS = 15
 FOLDS = 3
 MIN_WEIGHT = 1e-6
-
-Members = dict[int, float]  # a trial's position -> its weight
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ class Choice:
     fits: int | None = None  # where fewer than all cells would do
 
 
-def top_k_eval(data: EvalData) -> np.ndarray:
-    """The single eval score of the mean of the best k trials, for k from 1."""
-    scores = np.full((len(data.order), data.scores.shape[1]), np.nan)
+def top_k_evals(data: EvalData, last: int) -> np.ndarray:
+    """For k up to `last`, the single eval score of the best k trials' mean, on the repeats they share."""
+    scores = np.full((last, data.scores.shape[1]), np.nan)
     scores[0] = data.scores[data.order[0]]
     for repeat, pool in enumerate(data.pools or []):
-        total = data.output(data.order[0], repeat).astype(np.float64)
-        for k, trial in enumerate(data.order[1:], 2):
+        total = np.zeros(pool.shape)
+        for k, trial in enumerate(data.order[:last][data.reached[data.order[:last]] > repeat], 1):
             total += data.output(trial, repeat)
             scores[k - 1, repeat] = data.sign * pool.score(total / k)
     return mean(scores)
@@ -51,30 +52,29 @@ def learned_ensembles(data: EvalData) -> dict[str, Choice | Missing]:
     if (missing := data.unpairable) is not None:
         return {"greedy": missing, "stacking": missing}
     folds = _CrossFit(data)
-    if folds.pools[0].ideal() is None:
-        stacking: Choice | Missing = Missing(
-            "Stacking regresses on the right answers, and this task has none."
-        )
-    else:
-        stacking = folds.choose(folds.stack)
+    stacking = Missing(Why.NO_ANSWERS) if folds.pools[0].ideal() is None else folds.choose(folds.stack)
     return {"greedy": folds.choose(folds.greedy), "stacking": stacking}
 
 
 class _CrossFit:
     """Weights are learned on all eval rows, and judged on rows that a fold's own weights never saw.
 
-    A unit has one fold in every repeat. View 0 is all units; view f is those outside fold f.
+    A unit has one fold in every repeat. View 0 is all units; view f is those outside fold f. Members are
+    compared on the same rows, so they are the trials that got as far as the runner-up, on as many repeats.
     """
 
     def __init__(self, data: EvalData) -> None:
         assert data.pools is not None
-        self.data, self.pools = data, data.pools
+        repeats = data.reached[data.order[1]]
+        trials = data.order[data.reached[data.order] >= repeats]
+        self.pools = data.pools[:repeats]
+        self.data = data = replace(data, pools=self.pools, repeats=data.repeats.first(repeats))
         fold = blocks_of(self.pools[0].units, eval_units(data)) % FOLDS + 1
         self.views = (fold != np.arange(FOLDS + 1)[:, None]).astype(np.float64)
-        scores = np.array([weighted_mean(data, trial, self.views) for trial in data.order])
+        scores = np.array([weighted_mean(data, trial, self.views) for trial in trials])
         # Even the shortlist is drawn up without the fold.
-        self.libraries = [data.order[ranking(column)[:LIBRARY]].tolist() for column in scores.T]
-        self.output = cache(data.output)
+        self.libraries = [trials[ranking(column)[:LIBRARY]].tolist() for column in scores.T]
+        self.output = cache(lambda trial, repeat: data.output(trial, repeat))
         self.tried: dict[tuple[int, ...], np.ndarray] = {}
 
     def choose(self, learn: Callable[[int], Members]) -> Choice:
@@ -87,7 +87,7 @@ class _CrossFit:
 
     def score(self, members: Members, weights: np.ndarray) -> np.ndarray:
         scores = [
-            pool.weighted(combine(members, self.output, repeat), weights)
+            pool.weighted(combine(members, partial(self.output, repeat=repeat)), weights)
             for repeat, pool in enumerate(self.pools)
         ]
         return self.data.sign * mean(np.array(scores), axis=0)
@@ -118,7 +118,7 @@ class _CrossFit:
             ideal, unit = answers
             rows = np.flatnonzero(self.views[view][unit])
             errors = np.array(
-                [(self.output(trial, repeat) - ideal).take(rows, 0).ravel() for trial in library]
+                [(self.output(trial, repeat=repeat) - ideal).take(rows, 0).ravel() for trial in library]
             )
             gram += errors @ errors.T
         weights = simplex_least_squares(gram)
@@ -134,13 +134,6 @@ def simplex_least_squares(gram: np.ndarray) -> np.ndarray:
     system = np.vstack([np.sqrt(values.clip(0))[:, None] * vectors.T, np.ones(len(gram))])
     weights, _ = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(gram))
     return weights / weights.sum()
-
-
-def combine(members: Members, output: Callable[[int, int], np.ndarray], repeat: int) -> np.ndarray:
-    parts = (
-        np.multiply(output(trial, repeat), weight, dtype=np.float64) for trial, weight in members.items()
-    )
-    return sum(parts, next(parts))
 
 
 def _shares(picks: tuple[int, ...]) -> Members:

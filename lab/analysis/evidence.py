@@ -1,7 +1,7 @@
 """What the analysis works on: the finished cells of one run, as arrays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 from lab.core.study import Study
 from lab.core.task import EVAL, Pool, Understanding
 from lab.search.trials import Trial
+from lab.stats.reasons import Why
+from lab.stats.repeats import Repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +36,35 @@ class Fold:
     references: dict[str, "Fold"] = field(default_factory=dict)  # fitted outside the search, by their role
 
     @cached_property
+    def reached(self) -> np.ndarray:
+        """Each trial's number of repeats."""
+        return np.array([len(fits) for fits in self.fits])
+
+    @property
     def repeats(self) -> int:
         """The most that a trial has."""
-        return max(map(len, self.fits))
+        return int(self.reached.max())
+
+    @property
+    def cells(self) -> int:
+        return int(self.reached.sum())
+
+    @cached_property
+    def learnt(self) -> np.ndarray:
+        """For each trial, whether any of its fits learnt something. One that does not say so did."""
+        return np.array([any(cell.get("learnt", True) for cell in cells) for cells in self.diagnostics])
+
+    @cached_property
+    def splits(self) -> Repeats:
+        """Which repeats share their eval rows, for the corrected t."""
+        seen: dict[str, int] = {}
+        keys = (fit.pool_keys[EVAL] for fit in max(self.fits, key=len))
+        return Repeats(np.array([seen.setdefault(key, len(seen)) for key in keys]), self.eval_to_fit)
 
     @cached_property
     def scores(self) -> dict[str, np.ndarray]:
         """By part, trials x repeats; NaN beyond a trial's last repeat."""
-        return {
-            part: self._padded(lambda fit, part=part: fit.scores[part]) for part in self.fits[0][0].scores
-        }
+        return {part: self._padded(lambda fit, at=part: fit.scores[at]) for part in self.fits[0][0].scores}
 
     @cached_property
     def seconds(self) -> np.ndarray:
@@ -76,6 +97,13 @@ class Fold:
             total += fit.output(part)
         return total / len(self.fits[trial])
 
+    def only(self, numbers: set[int], repeats: int | None = None) -> "Fold":
+        """With these trials alone, and at most their first `repeats`."""
+        kept = [at for at, trial in enumerate(self.trials) if trial.number in numbers]
+        return replace(
+            self, trials=[self.trials[at] for at in kept], fits=[self.fits[at][:repeats] for at in kept]
+        )
+
     def _padded(self, value: Callable[..., float]) -> np.ndarray:
         table = np.full((len(self.fits), self.repeats), np.nan)
         for row, fits in zip(table, self.fits, strict=True):
@@ -85,7 +113,7 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The cells of one size and draw."""
+    """The cells of one size and draw. A trial that some fold lacks is left out, so positions are shared."""
 
     size: int
     draw: int
@@ -94,8 +122,41 @@ class Evidence:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.folds[0], name)
+    def __post_init__(self) -> None:
+        shared = set.intersection(*({trial.number for trial in fold.trials} for fold in self.folds))
+        object.__setattr__(self, "folds", [fold.only(shared) for fold in self.folds])
+
+    @property
+    def trials(self) -> list[Trial]:
+        return self.folds[-1].trials
+
+    @property
+    def last_search(self) -> Fold:
+        """The search whose winner is the one to use."""
+        return self.final or self.folds[-1]
+
+    @property
+    def searches(self) -> list[Fold]:
+        return [*self.folds, self.final] if self.final else self.folds
+
+    @property
+    def repeats(self) -> int:
+        """The most that a trial has."""
+        return max(fold.repeats for fold in self.folds)
+
+    @cached_property
+    def block(self) -> "Evidence":
+        """With only the repeats that every trial has, for comparisons repeat by repeat."""
+        fewest = min(fold.reached.min() for fold in self.folds)
+        numbers = {trial.number for trial in self.trials}
+        return replace(self, folds=[fold.only(numbers, fewest) for fold in self.folds])
+
+    @property
+    def unrepeated(self) -> Why | None:
+        """Why the search cannot be replayed with fewer repeats, if it cannot."""
+        if self.repeats == 1:
+            return Why.ONE_REPEAT
+        return Why.RAGGED if self.block.repeats < self.repeats else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,3 +181,12 @@ class Run:
     @property
     def planned_samples(self) -> int:
         return max(len(self.study.size), 1) * self.study.draws
+
+    @property
+    def cells(self) -> int:
+        return sum(search.cells for sample in self.samples for search in sample.searches)
+
+    @property
+    def planned_cells(self) -> int:
+        searches = max(len(sample.searches) for sample in self.samples)
+        return self.planned_trials * self.planned_repeats * self.planned_samples * searches

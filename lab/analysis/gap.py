@@ -4,55 +4,60 @@ The eval score is the number that was seen, so it adds nothing to an interval: t
 same models score on all the rows that a pool stands for.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from lab.analysis.bootstrap import interval, paired, unpaired_difference
-from lab.analysis.evidence import Evidence
-from lab.analysis.findings import Gap
-from lab.analysis.scoring import Scorer
-from lab.core.metric import Metric
+from lab.analysis.pooled import Picks, Pooled
 from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT
+from lab.stats.bootstrap import paired, unpaired_difference
 from lab.stats.estimate import Estimate
+from lab.stats.reasons import Reason, Why
 
-NO_HOLDOUT = "There is no holdout, so only bagging can be told apart from the rest of the gap."
-NO_DAYS = "No whole days or groups were set aside, so drift includes any overlap."
-NO_ROWS = "There is no row holdout, so selection includes any overlap."
-UNSCORED = "A holdout has no score, as an AUC has none on one class."
+NOTES: dict[tuple[str, ...], Why] = {
+    (ROW_HOLDOUT,): Why.NO_DAYS,
+    (DAY_HOLDOUT,): Why.NO_ROWS,
+    (): Why.NO_HOLDOUT,
+}
 
-Resampled = tuple[np.ndarray, int]  # scores, and the independent units behind them
+
+@dataclass(frozen=True)
+class Gap:
+    """A null term counts as 0. Without any holdout, total = unseparated - bagging."""
+
+    total: Estimate
+    selection: Estimate
+    overlap: Estimate
+    drift: Estimate
+    bagging: Estimate
+    unseparated: Estimate | None  # eval - single test; None when there is a holdout
+    row_holdout: Estimate  # the single scores between the terms
+    day_holdout: Estimate
+    single_test: Estimate
+    note: Reason | None  # which term includes a missing one
 
 
-def explain_gap(
-    evidence: Evidence, metric: Metric, trial: int, eval_mean: float, single: Resampled, bagged: np.ndarray
-) -> Gap:
-    holdouts: dict[str, Resampled] = {}
-    for part in (ROW_HOLDOUT, DAY_HOLDOUT):
-        if part in evidence.scores and np.isfinite(evidence.scores[part][trial]).all():
-            scorer = Scorer(evidence, part, sign=1)
-            holdouts[part] = scorer.both_ways({trial: 1.0})[0], scorer.units
-    note = {(True, True): "", (True, False): NO_DAYS, (False, True): NO_ROWS, (False, False): NO_HOLDOUT}[
-        ROW_HOLDOUT in holdouts, DAY_HOLDOUT in holdouts
-    ]
-    if any(part in evidence.scores and part not in holdouts for part in (ROW_HOLDOUT, DAY_HOLDOUT)):
-        note = f"{UNSCORED} Its share of the gap is counted in the terms beside it."
-    null = Estimate.null(note)
+def explain_gap(test: Pooled, picks: Picks, eval_mean: float) -> Gap:
+    held = {
+        part: Pooled(test.folds, part) for part in (ROW_HOLDOUT, DAY_HOLDOUT) if part in test.folds[0].scores
+    }
+    scored = {part: view for part, view in held.items() if np.isfinite(view.single(picks)[0])}
+    note = Why.UNSCORED_HOLDOUT if len(scored) < len(held) else NOTES.get(tuple(scored))
+    null, steps = Estimate(None, reason=note), list(scored.values())
+    levels = {part: view.level(view.single(picks)) for part, view in scored.items()}
 
-    def below_eval(scores: np.ndarray, units: int) -> Estimate:
-        return interval(eval_mean - scores, units)
+    def fall(first: Pooled, second: Pooled) -> Estimate:
+        return unpaired_difference(first.single(picks), first.units, second.single(picks), second.units)
 
-    def level(scores: Resampled | None) -> Estimate:
-        return interval(*scores).within(metric.bounds) if scores else null
-
-    steps = list(holdouts.values())
     return Gap(
-        total=below_eval(bagged, single[1]),
-        selection=below_eval(*steps[0]) if steps else null,
-        overlap=unpaired_difference(*steps[0], *steps[1]) if len(steps) == 2 else null,
-        drift=unpaired_difference(*steps[-1], *single) if steps else null,
-        bagging=interval(paired(bagged, single[0]), single[1]),
-        unseparated=None if steps else below_eval(*single),
-        row_holdout=level(holdouts.get(ROW_HOLDOUT)),
-        day_holdout=level(holdouts.get(DAY_HOLDOUT)),
-        single_test=level(single),
+        total=test.estimate(eval_mean - test.bagged(picks)),
+        selection=steps[0].estimate(eval_mean - steps[0].single(picks)) if steps else null,
+        overlap=fall(*steps) if len(steps) == 2 else null,
+        drift=fall(steps[-1], test) if steps else null,
+        bagging=test.estimate(paired(test.bagged(picks), test.single(picks))),
+        unseparated=None if steps else test.estimate(eval_mean - test.single(picks)),
+        row_holdout=levels.get(ROW_HOLDOUT, null),
+        day_holdout=levels.get(DAY_HOLDOUT, null),
+        single_test=test.level(test.single(picks)),
         note=note,
     )

@@ -1,74 +1,70 @@
 """What the last doubling of trials, of repeats and of data gained on the test pool."""
 
 import math
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from lab.analysis.bootstrap import interval, paired, unpaired_difference
-from lab.analysis.findings import Lever
-from lab.analysis.scoring import Scorer
+from lab.analysis.pooled import Picks, Pooled, alone
 from lab.analysis.selection import EvalData
-from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS, wins_among_fewer_trials, wins_on_fewer_repeats
-from lab.core.sizes import format_size
+from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS, winners_on_fewer_repeats
+from lab.stats.bootstrap import paired, unpaired_difference
 from lab.stats.estimate import Estimate
+from lab.stats.reasons import Reason, Why
+from lab.stats.search import wins_among_fewer_trials
 
 
-@dataclass(frozen=True, eq=False)
-class SelectedScores:
-    """A sample's selected trial on the test resamples; higher is better."""
-
-    size: int
-    bagged: np.ndarray
-    single: np.ndarray
-    units: int
-    pool_key: str
+@dataclass(frozen=True)
+class Lever:
+    name: str  # trials, repeats or data
+    gain: Estimate  # for each doubling
+    span: tuple[int, int] = (0, 0)  # from how many to how many it was measured
+    ceiling: float | None = None  # trials: the most that earlier doublings gained; other levers must beat it
 
 
-def trials_lever(data: EvalData, bagged: np.ndarray, units: int) -> Lever:
-    trials = len(data.order)
-    if trials < 2:
-        return Lever("trials", Estimate.null("Only one trial was run."), "")
+def trials_lever(searches: list[EvalData], test: Pooled) -> Lever:
+    ranked = list(zip(*(search.order for search in searches), strict=False))
+    if (trials := len(ranked)) < 2:
+        return Lever("trials", Estimate.null(Why.ONE_TRIAL))
 
     def gain_over(fewer: int) -> Estimate:
-        smaller = _expected(wins_among_fewer_trials(trials, fewer), bagged[data.order])
-        return interval(paired(bagged[data.order[0]], smaller), units).times(1 / math.log2(trials / fewer))
+        smaller = _expected(test, zip(ranked, wins_among_fewer_trials(trials, fewer), strict=True))
+        gain = test.estimate(paired(test.bagged(alone(ranked[0])), smaller))
+        return gain.times(test.pool.metric.sign / math.log2(trials / fewer))
 
     # The curve's end is flat whenever the top trials are alike, which says little about a longer search.
     earlier = gain_over(max(1, int(BAND_SHARE_OF_TRIALS * trials)))
-    return Lever("trials", gain_over(trials // 2), f"from {trials // 2:,} to {trials:,} trials", earlier.high)
+    return Lever("trials", gain_over(trials // 2), (trials // 2, trials), earlier.high)
 
 
-def repeats_lever(data: EvalData, bagged: np.ndarray, test: Scorer) -> Lever:
+def repeats_lever(searches: list[EvalData], test: Pooled, unrepeated: Reason | None) -> Lever:
     """More repeats help twice: the pick is surer, and more models are averaged."""
-    repeats, selected = data.scores.shape[1], data.order[0]
-    if repeats < 2:
-        return Lever("repeats", Estimate.null("Only one repeat was run."), "")
-    fewer = repeats // 2
-    picking = paired(bagged[selected], _expected(wins_on_fewer_repeats(data.scores, fewer), bagged))
-    bags = [range(start, start + fewer) for start in range(0, repeats - fewer + 1, fewer)]
-    outputs = (
-        sum(test.output(selected, repeat).astype(np.float64) for repeat in bag) / fewer for bag in bags
-    )
-    fewer_models = np.mean([test.scores(np.asarray(output)) for output in outputs], axis=0)
-    averaging = paired(bagged[selected], fewer_models)
-    gain = interval(picking + averaging, test.units).times(1 / math.log2(repeats / fewer))
-    return Lever("repeats", gain, f"from {fewer:,} to {repeats:,} repeats")
+    if unrepeated:
+        return Lever("repeats", Estimate.null(unrepeated))
+    repeats, picks = test.folds[0].repeats, alone(search.order[0] for search in searches)
+    fewer, selected = repeats // 2, test.bagged(picks)
+    wins = Counter(zip(*(winners_on_fewer_repeats(search.scores, fewer) for search in searches), strict=True))
+    picking = paired(selected, _expected(test, ((won, times / wins.total()) for won, times in wins.items())))
+    singles = test.single_outputs(picks)
+    bags = (np.mean([next(singles) for _ in range(fewer)], axis=0) for _ in range(repeats // fewer))
+    averaging = paired(selected, np.mean([*map(test.scores, bags)], axis=0))
+    gain = test.estimate(picking + averaging).times(test.pool.metric.sign / math.log2(repeats / fewer))
+    return Lever("repeats", gain, (fewer, repeats))
 
 
-def data_lever(samples: list[SelectedScores]) -> Lever:
-    """Between the two largest sizes, each as the mean of its draws."""
-    sizes = sorted({sample.size for sample in samples})[-2:]
-    if len(sizes) < 2:
-        return Lever("data", Estimate.null("Only one size was run; --size takes several."), "")
-    small, large = ([sample for sample in samples if sample.size == size] for size in sizes)
-    if len({sample.pool_key for sample in small + large}) == 1:
-        before, after = (np.mean([sample.bagged for sample in side], axis=0) for side in (small, large))
-        gain = interval(paired(after, before), large[0].units)
+def data_lever(samples: list[tuple[int, Pooled, Picks]]) -> Lever:
+    """Between the two largest sizes, each as the mean of its draws. Takes each sample's size and winners."""
+    *_, small, large = sorted({size for size, _, _ in samples})
+    before, after = ([(test, picks) for size, test, picks in samples if size == at] for at in (small, large))
+    (first, _), (second, _) = before[0], after[0]
+    old, new = ([test.bagged(picks) for test, picks in side] for side in (before, after))
+    if len({test.pool.key for test, _ in before + after}) == 1:
+        gain = second.estimate(paired(np.mean(new, axis=0), np.mean(old, axis=0)))
     else:
-        gain = unpaired_difference(large[0].bagged, large[0].units, small[0].bagged, small[0].units)
-    basis = f"from size {format_size(sizes[0])} to {format_size(sizes[1])}"
-    return Lever("data", gain.times(1 / math.log2(sizes[1] / sizes[0])), basis)
+        gain = unpaired_difference(new[0], second.units, old[0], first.units)
+    return Lever("data", gain.times(second.pool.metric.sign / math.log2(large / small)), (small, large))
 
 
 def clear_leader(levers: list[Lever]) -> Lever | None:
@@ -84,5 +80,6 @@ def clear_leader(levers: list[Lever]) -> Lever | None:
     return None
 
 
-def _expected(chances: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return chances[chances > 0] @ scores[chances > 0]
+def _expected(test: Pooled, chances: Iterable[tuple[Iterable[int], float]]) -> np.ndarray:
+    """The mean score, given the chance of each way in which the folds may select."""
+    return np.sum([chance * test.bagged(alone(won)) for won, chance in chances if chance > 0], axis=0)

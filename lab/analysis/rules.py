@@ -1,72 +1,92 @@
-"""The selection rules side by side: chosen on eval data, then scored on the test pool, single and bagged."""
+"""The selection rules side by side: each fold chooses on its eval data, and the test rows are pooled."""
+
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from lab.analysis.bootstrap import interval, intervals, paired
-from lab.analysis.ensembles import TOP_K, Choice, learned_ensembles
-from lab.analysis.findings import RULE_LABELS, Rule
-from lab.analysis.scoring import Scorer, TrialScores
-from lab.analysis.selection import ONE_TRIAL, EvalData, one_standard_error, race, restricted
-from lab.core.metric import Metric
+from lab.analysis.ensembles import TOP_K, Choice, learned_ensembles, top_k_evals
+from lab.analysis.pooled import Members, Pooled, alone
+from lab.analysis.selection import EvalData, one_standard_error, race, restricted
 from lab.core.study import Report
-from lab.stats.estimate import Missing, finite
+from lab.stats.bootstrap import intervals, paired
+from lab.stats.estimate import Estimate, Missing, finite
+from lab.stats.reasons import Why
+
+NAMES = ("best_mean", "one_se", "restricted", "racing", "top_k", "greedy", "stacking")
 
 
-def choose(data: EvalData, report: Report, top_k_evals: np.ndarray) -> dict[str, Choice | Missing]:
-    def alone(trial: int | Missing) -> Choice | Missing:
-        return trial if isinstance(trial, Missing) else Choice({trial: 1.0}, data.means[trial])
+@dataclass(frozen=True)
+class Rule:
+    """A way to choose from eval data. Gains are paired differences from the selected trial."""
+
+    name: str
+    picks: list[Members]  # of each fold
+    members: dict[int, float]  # a trial's number -> its weight, as a mean over the folds
+    eval: float | None  # single; cross-fitted by row for greedy and stacking
+    test: Estimate  # bagged
+    gain: Estimate  # bagged against bagged
+    single_test: Estimate
+    single_gain: Estimate  # single against single
+    fits: int  # the cells that the rule needs; only racing needs fewer than all
+
+
+def choose(data: EvalData, report: Report) -> dict[str, Choice | Missing]:
+    def one(trial: int | Missing, fits: int | None = None) -> Choice | Missing:
+        return trial if isinstance(trial, Missing) else Choice({trial: 1.0}, data.means[trial], fits)
 
     raced, top = race(data), data.order[:TOP_K].tolist()
+    average = Choice(dict.fromkeys(top, 1 / len(top)), top_k_evals(data, len(top))[-1])
     return {
-        "best_mean": alone(top[0]),
-        "one_se": alone(one_standard_error(data, report.simplest)),
-        "restricted": alone(restricted(data, report.restricted)),
-        "racing": raced
-        if isinstance(raced, Missing)
-        else Choice({raced[0]: 1.0}, data.means[raced[0]], raced[1]),
-        "top_k": Choice(dict.fromkeys(top, 1 / len(top)), top_k_evals[len(top) - 1])
-        if top[1:]
-        else Missing(ONE_TRIAL),
+        "best_mean": one(top[0]),
+        "one_se": one(one_standard_error(data, report.simplest)),
+        "restricted": one(restricted(data, report.restricted)),
+        "racing": raced if isinstance(raced, Missing) else one(*raced),
+        "top_k": average if top[1:] else Missing(Why.ONE_TRIAL),
         **learned_ensembles(data),
     }
 
 
-def compare(
-    choices: dict[str, Choice | Missing], test: Scorer, scores: TrialScores, metric: Metric
-) -> tuple[dict[str, Rule | Missing], np.ndarray]:
-    """The rules, and the selected trial's resampled single scores."""
-    scored: dict[frozenset, tuple[np.ndarray, np.ndarray]] = {}
-    rules: dict[str, Rule | Missing] = {}
-    for name, choice in choices.items():
-        if isinstance(choice, Missing):
-            rules[name] = choice
-            continue
-        members, key = choice.members, frozenset(choice.members.items())
-        if key not in scored:
-            single, output = test.both_ways(members)
-            scored[key] = single, scores.bagged[min(members)] if len(members) == 1 else test.scores(output)
-        single, bagged = scored[key]
-        selected_single, selected_bagged = next(iter(scored.values()))
-        rules[name] = Rule(
+def compare(searches: list[EvalData], test: Pooled, report: Report) -> dict[str, Rule | Missing]:
+    sign, winners = test.pool.metric.sign, alone(search.order[0] for search in searches)
+
+    def rule(name: str, by_fold: list[Choice | Missing]) -> Rule | Missing:
+        choices = [choice for choice in by_fold if isinstance(choice, Choice)]
+        if len(choices) < len(by_fold):
+            return next(choice for choice in by_fold if isinstance(choice, Missing))
+        picks = [choice.members for choice in choices]
+        members: dict[int, float] = defaultdict(float)
+        for trial, weight in (member for pick in picks for member in pick.items()):
+            members[test.folds[0].trials[trial].number] += weight / len(picks)
+        return Rule(
             name=name,
-            label=f"Average of the top {len(members)}" if name == "top_k" else RULE_LABELS[name],
-            members={test.evidence.trials[trial].number: weight for trial, weight in members.items()},
-            eval=finite(metric.sign * choice.eval),
-            test=interval(metric.sign * bagged, test.units).within(metric.bounds),
-            gain=interval(paired(bagged, selected_bagged), test.units),
-            single_test=interval(metric.sign * single, test.units).within(metric.bounds),
-            single_gain=interval(paired(single, selected_single), test.units),
-            fits=choice.fits or test.evidence.seconds.size,
+            picks=picks,
+            members=dict(members),
+            eval=finite(sign * float(np.mean([choice.eval for choice in choices]))),
+            test=test.level(test.bagged(picks)),
+            gain=test.estimate(sign * paired(test.bagged(picks), test.bagged(winners))),
+            single_test=test.level(test.single(picks)),
+            single_gain=test.estimate(sign * paired(test.single(picks), test.single(winners))),
+            fits=sum(choice.fits or fold.cells for choice, fold in zip(choices, test.folds, strict=True)),
         )
-    return rules, next(iter(scored.values()))[0]
+
+    chosen = [choose(search, report) for search in searches]
+    return {name: rule(name, [choices[name] for choices in chosen]) for name in NAMES}
 
 
-def top_k_table(evals: np.ndarray, scores: np.ndarray, units: int, metric: Metric) -> pd.DataFrame | Missing:
-    if len(evals) < 2:
-        return Missing(ONE_TRIAL)
+def top_k_table(searches: list[EvalData], test: Pooled) -> pd.DataFrame | Missing:
+    """For each k: eval (single), then test (bagged) and gain, each with _low and _high."""
+    metric, ranked = test.pool.metric, list(zip(*(search.order for search in searches), strict=False))
+    if len(ranked) < 2:
+        return Missing(Why.ONE_TRIAL)
+    scores, total = np.empty((len(ranked), len(test.weights))), np.zeros(test.pool.shape)
+    for k, trials in enumerate(ranked, 1):
+        total += test.output(alone(trials))
+        scores[k - 1] = test.scores(total / k)
+    evals = np.mean([top_k_evals(search, len(ranked)) for search in searches], axis=0)
     return pd.DataFrame(
-        {"k": np.arange(1, len(evals) + 1), "eval": metric.sign * evals}
-        | intervals("test", metric.sign * scores, units, metric.bounds)
-        | intervals("gain", paired(scores, scores[0]), units)
+        {"k": np.arange(1, len(ranked) + 1), "eval": metric.sign * evals}
+        | intervals("test", scores, test.units, metric.bounds)
+        | intervals("gain", metric.sign * paired(scores, scores[0]), test.units)
     )

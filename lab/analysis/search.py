@@ -1,116 +1,193 @@
-"""What follows from each trial's eval and test score alone. A run and an audit share it."""
+"""What follows from each trial's eval and test score alone. A run and an audit share it.
 
-from dataclasses import replace
+docs/methods.md defines each number. Scores are in the metric's own direction. A gain, an edge, regret,
+overtuning and optimism read the same for every metric: a positive gain is an improvement. In a DataFrame,
+NaN stands for null.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lab.analysis.findings import RULE_LABELS, Pick, SampleFindings
-from lab.analysis.selection import ONE_TRIAL, ranking
-from lab.analysis.sweeps import by_trials, replay
-from lab.stats.correlation import correlations
-from lab.stats.estimate import Estimate, Missing, finite
-
-NO_EVAL = "No trial has an eval score; an AUC has none where the eval rows hold one class."
-NO_TEST = "The test score is undefined; an AUC is where the test rows hold one class."
-FLATTERED = "Best on test was picked for its score, so an interval around that score would mislead."
-FLATTERED_EVAL = "The trial was selected for its eval score, so an interval around it would mislead."
-NO_INTERVAL = "This describes the one search that was run, and has no interval."
+from lab.analysis.sweeps import by_trials
+from lab.core.metric import Metric
+from lab.stats.correlation import MIN_TRIALS, correlations
+from lab.stats.estimate import Estimate, Missing
+from lab.stats.reasons import Reason, Why
+from lab.stats.search import ranking, replay
 
 
-def describe_search(
-    trials: pd.DataFrame, parameters: list[str], sign: int, size: int | None, draw: int, why_not_more: str
-) -> SampleFindings:
-    """Findings in which all that needs more than `trials` is null, for the reason `why_not_more`."""
-    evals, tests = (sign * trials[column].to_numpy(np.float64) for column in ("eval_mean", "test_mean"))
-    after = list(trials.columns).index("test_sd") + 1
-    trials.insert(after, "eval_rank", _rank(evals))
-    trials.insert(after + 1, "test_rank", _rank(tests))
-    missing, null = Missing(why_not_more), Estimate.null(why_not_more)
+@dataclass(frozen=True)
+class Pick:
+    trial: int  # as in the `trial` column
+    eval: Estimate
+    test: Estimate
+    name: str  # in a named list, otherwise ""
+    params: dict[str, Any]  # by column
 
-    def pick(scores: np.ndarray, absent: str, eval_reason: str, test_reason: str) -> Pick | Missing:
+
+class SearchFindings:
+    """The findings for one size and draw that a table of scores allows. Each is computed when first read."""
+
+    # Where a table of scores is all there is. A run knows better.
+    repeats: int | None = None
+    unit_name = ""  # ends "intervals resample ..."
+    selected_learnt = True
+
+    def __init__(
+        self, table: pd.DataFrame, parameters: list[str], metric: Metric, size: int | None, draw: int, in_order: bool = True
+    ) -> None:
+        """`table` has trial, `parameters`, eval_mean, eval_se, test_mean and test_sd; `in_order`, as they ran."""
+        self.trials, self.parameters, self.in_order = table, parameters, in_order
+        self.metric, self.size, self.draw = metric, size, draw
+        self.evals, self.tests = (metric.sign * table[n].to_numpy(float) for n in ("eval_mean", "test_mean"))
+        self.named = "name" in table and "name" not in parameters
+        after = list(table).index("test_sd") + 1
+        for name, scores in (("test_rank", self.tests), ("eval_rank", self._merits)):
+            table.insert(after, name, np.argsort(np.argsort(-scores, kind="stable")) + 1)
+
+    @cached_property
+    def selected(self) -> Pick | Missing:
+        return self._best(self._merits, Why.NO_EVAL, Why.PICKED_ON_EVAL, Why.NEEDS_OUTPUTS)
+
+    @cached_property
+    def best_on_test(self) -> Pick | Missing:
+        return self._best(self.tests, Why.NO_TEST, Why.NEEDS_OUTPUTS, Why.PICKED_ON_TEST)
+
+    @property
+    def winner(self) -> Pick:
+        """`selected`, for callers that only run when there is one."""
+        assert isinstance(self.selected, Pick)
+        return self.selected
+
+    @cached_property
+    def learnt(self) -> np.ndarray:
+        """For each trial, whether any of its fits learnt something."""
+        return np.ones(len(self.trials), bool)
+
+    @cached_property
+    def compared(self) -> np.ndarray:
+        """The trials that correlations and averages are about: one that learnt nothing would carry them.
+
+        Where hardly any trial learns and the winner does not, as on noise, that is the result, and all count.
+        """
+        return self.learnt | (not self.selected_learnt and self.learnt.sum() < MIN_TRIALS)
+
+    @cached_property
+    def pearson(self) -> Estimate:
+        return correlations(self.evals[self.compared], self.tests[self.compared])[0]
+
+    @cached_property
+    def spearman(self) -> Estimate:
+        return correlations(self.evals[self.compared], self.tests[self.compared])[1]
+
+    @cached_property
+    def unscored(self) -> Reason | None:
+        """Why no selected trial has a test score, if none has."""
+        if isinstance(self.selected, Missing):
+            return self.selected.reason
+        return Why.NO_TEST if self.selected.test.value is None else None
+
+    @cached_property
+    def scored(self) -> np.ndarray:
+        return np.isfinite(self.evals + self.tests)
+
+    @cached_property
+    def unrivalled(self) -> Reason | None:
+        """Why the selected trial cannot be set against others, if it cannot."""
+        return self.unscored or (Why.ONE_TRIAL if self.scored.sum() < 2 else None)
+
+    @cached_property
+    def regret(self) -> Estimate:
+        if self.unrivalled:
+            return Estimate.null(self.unrivalled)
+        # Folds that select for themselves can do better than any one trial.
+        behind = np.nanmax(self.tests) - self.metric.sign * self.winner.test.number
+        return Estimate(max(0.0, float(behind)), reason=Why.PICKED_ON_TEST)
+
+    @cached_property
+    def tuning_gain(self) -> Estimate:
+        """The selected trial's test score over the mean of the compared trials."""
+        if self.unrivalled:
+            return Estimate.null(self.unrivalled)
+        gain = self.metric.sign * self.winner.test.number - self.tests[self.scored].mean()
+        return Estimate(float(gain), reason=Why.NEEDS_OUTPUTS)
+
+    @cached_property
+    def by_trials(self) -> pd.DataFrame | Missing:
+        """See `sweeps.by_trials`."""
+        if isinstance(self._searches, Missing):
+            return self._searches
+        return by_trials(self._searches, self.metric.sign)
+
+    @cached_property
+    def overtuning(self) -> Estimate:
+        """With all trials, as a mean over their orderings."""
+        if isinstance(self.by_trials, Missing):
+            return Estimate.null(self.by_trials.reason)
+        return Estimate(float(self.by_trials["overtuning"].iat[-1]), reason=Why.ONE_SEARCH)
+
+    @cached_property
+    def overtuning_in_order(self) -> Estimate:
+        if not self.in_order:
+            return Estimate.null(Why.NO_ORDER)
+        if isinstance(self._searches, Missing):
+            return Estimate.null(self._searches.reason)
+        return Estimate(float(replay(*self._searches)["overtuning"][:, -1].mean()), reason=Why.ONE_SEARCH)
+
+    @cached_property
+    def reasons(self) -> dict[str, Reason]:
+        """Why columns of `trials` hold nulls."""
+        return {name: Why.NO_ERROR_BARS for name in ("eval_se", "test_sd") if self.trials[name].isna().all()}
+
+    @property
+    def identity(self) -> list[str]:
+        """The columns by which a trial is found in another draw."""
+        return self.parameters or ["trial"]
+
+    @property
+    def single_tests(self) -> np.ndarray:
+        """Trials x repeats."""
+        return self.trials[["test_mean"]].to_numpy(float)
+
+    @property
+    def sampling_variances(self) -> np.ndarray | Missing:
+        """How much test scores vary with the test rows."""
+        spreads = self.trials["test_sd"].dropna().to_numpy(float)
+        return spreads**2 if len(spreads) else Missing(Why.NO_ERROR_BARS)
+
+    @property
+    def _merits(self) -> np.ndarray:
+        return self.evals
+
+    @property
+    def _by_fold(self) -> np.ndarray:
+        """(Merit, eval, test) x folds x trials."""
+        return np.array([[self._merits], [self.evals], [self.tests]])
+
+    @cached_property
+    def _searches(self) -> np.ndarray | Missing:
+        """`_by_fold`, for the trials that have all their scores."""
+        scores = self._by_fold
+        known = np.isfinite(scores).all(axis=(0, 1))
+        if self.unscored or known.sum() < 2:
+            return Missing(self.unrivalled or Why.UNDEFINED)
+        return scores[..., known]
+
+    def _best(self, scores: np.ndarray, absent: Why, on_eval: Why, on_test: Why) -> Pick | Missing:
         if np.isnan(scores).all():
             return Missing(absent)
-        at = ranking(scores)[0]
+        (row,) = self.trials.iloc[ranking(scores)[:1]].to_dict("records")
+        evaluated, tested = row["eval_mean"], row["test_mean"]
         return Pick(
-            trial=trials["trial"].tolist()[at],
-            name=trials["name"].iat[at] if "name" in trials and "name" not in parameters else "",
-            eval=_plain(sign * evals[at], eval_reason, NO_EVAL),
-            test=_plain(sign * tests[at], test_reason, NO_TEST),
+            trial=row["trial"],
+            eval=Estimate(evaluated, reason=on_eval)
+            if np.isfinite(evaluated)
+            else Estimate.null(Why.NO_EVAL),
+            test=Estimate(tested, reason=on_test) if np.isfinite(tested) else Estimate.null(Why.NO_TEST),
+            name=row["name"] if self.named else "",
+            params={name: row[name] for name in self.parameters},
         )
-
-    pearson, spearman = correlations(evals, tests)
-    found = SampleFindings(
-        size=size,
-        draw=draw,
-        repeats=None,
-        trials=trials,
-        parameters=parameters,
-        selected=pick(evals, NO_EVAL, FLATTERED_EVAL, why_not_more),
-        best_on_test=pick(tests, NO_TEST, why_not_more, FLATTERED),
-        regret=null,
-        pearson=pearson,
-        spearman=spearman,
-        tuning_gain=null,
-        by_trials=missing,
-        by_repeats=missing,
-        overtuning=null,
-        overtuning_in_order=null,
-        gap=missing,
-        corrected=null,
-        tied=missing,
-        optimism=missing,
-        top_k=missing,
-        rules=dict.fromkeys(RULE_LABELS, missing),
-        baselines=missing,
-        beats_baseline=None,
-        detectable_edge=None,
-        levers=[],
-        unit_name="",
-    )
-    return _with_comparisons(found, evals, tests, sign, why_not_more)
-
-
-def _with_comparisons(
-    found: SampleFindings, evals: np.ndarray, tests: np.ndarray, sign: int, why_not_more: str
-) -> SampleFindings:
-    both = np.isfinite(evals) & np.isfinite(tests)
-    if isinstance(found.selected, Missing):
-        reason = found.selected.reason
-    elif found.selected.test.value is None:
-        reason = NO_TEST
-    else:
-        reason = ONE_TRIAL if both.sum() < 2 else ""
-    if reason:
-        null = Estimate.null(reason)
-        return replace(
-            found,
-            regret=null,
-            tuning_gain=null,
-            by_trials=Missing(reason),
-            overtuning=null,
-            overtuning_in_order=null,
-        )
-    curves, in_order = by_trials(evals[both], tests[both], sign), replay(evals[both], tests[both])
-    selected = in_order["test"][-1]
-    return replace(
-        found,
-        regret=Estimate(float(np.nanmax(tests) - selected), reason=FLATTERED),
-        tuning_gain=Estimate(float(selected - tests[both].mean()), reason=why_not_more),
-        by_trials=curves,
-        overtuning=Estimate(float(curves["overtuning"].iat[-1]), reason=NO_INTERVAL),
-        overtuning_in_order=Estimate(float(in_order["overtuning"][-1]), reason=NO_INTERVAL),
-    )
-
-
-def _plain(value: float, why_no_interval: str, why_no_value: str) -> Estimate:
-    return (
-        Estimate.null(why_no_value)
-        if finite(value) is None
-        else Estimate(float(value), reason=why_no_interval)
-    )
-
-
-def _rank(scores: np.ndarray) -> np.ndarray:
-    """From 1 for the best; trials without a score come last."""
-    return np.argsort(np.argsort(-scores, kind="stable")) + 1

@@ -3,21 +3,21 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from lab.analysis.evidence import Evidence
-from lab.analysis.repeats import Repeats, mean
+from lab.analysis.evidence import Fold
 from lab.core.settings import Params
 from lab.core.space import Dimension
 from lab.core.task import EVAL, Pool
 from lab.stats.estimate import ALPHA, Missing
+from lab.stats.reasons import Why
+from lab.stats.repeats import Repeats, mean
+from lab.stats.search import best, merit, ranking
 
 RACE_AFTER = 3  # observations that every trial gets before any is dropped
-UNPAIRED = "This needs every trial scored on the same eval rows, but the splits were reshuffled."
-ONE_TRIAL = "This needs at least two trials with a score."
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class EvalData:
     """All that a selection may see."""
 
     scores: np.ndarray  # trials x repeats; higher is better
+    reached: np.ndarray  # each trial's number of repeats
     sign: int  # turns a pool's score the same way
     params: list[Params]
     repeats: Repeats
@@ -32,14 +33,15 @@ class EvalData:
     pools: list[Pool] | None  # each repeat's; None when every trial has its own
 
     @classmethod
-    def of(cls, evidence: Evidence, sign: int) -> "EvalData":
+    def of(cls, fold: Fold, sign: int) -> "EvalData":
         return cls(
-            scores=sign * np.asarray(evidence.scores[EVAL], np.float64),
+            scores=sign * fold.scores[EVAL],
+            reached=fold.reached,
             sign=sign,
-            params=[trial.params for trial in evidence.trials],
-            repeats=Repeats.of(evidence),
-            output=lambda trial, repeat: evidence.output(EVAL, trial, repeat),
-            pools=[evidence.pool(EVAL, 0, r) for r in range(evidence.repeats)] if evidence.paired else None,
+            params=[trial.params for trial in fold.trials],
+            repeats=fold.splits,
+            output=partial(fold.output, EVAL),
+            pools=[fit.pool(EVAL) for fit in max(fold.fits, key=len)] if fold.paired else None,
         )
 
     @cached_property
@@ -47,28 +49,24 @@ class EvalData:
         return mean(self.scores)
 
     @cached_property
+    def merits(self) -> np.ndarray:
+        return merit(self.means, self.reached)
+
+    @cached_property
     def order(self) -> np.ndarray:
-        return ranking(self.means)
+        """The trials that have a score: by the repeats that they reached, then by their mean."""
+        return ranking(self.merits)
 
     @property
     def unpairable(self) -> Missing | None:
         """Why trials cannot be compared row by row, if they cannot."""
         if len(self.order) < 2:
-            return Missing(ONE_TRIAL)
-        return Missing(UNPAIRED) if self.pools is None else None
-
-
-def ranking(scores: np.ndarray) -> np.ndarray:
-    """The positions that have a score, best first. Of equals, the earlier comes first."""
-    return np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
-
-
-def best(scores: np.ndarray, axis: int = -1) -> np.ndarray:
-    return np.where(np.isnan(scores), -np.inf, scores).argmax(axis)
+            return Missing(Why.ONE_TRIAL)
+        return Missing(Why.UNPAIRED) if self.pools is None else None
 
 
 def against_winner(data: EvalData) -> np.ndarray | Missing:
-    """Each trial's p-value by the paired corrected t."""
+    """Each trial's p-value by the paired corrected t, on the repeats that it shares with the winner."""
     if (missing := data.unpairable) is not None:
         return missing
     p_values = data.repeats.p_values(data.scores - data.scores[data.order[0]])
@@ -76,15 +74,16 @@ def against_winner(data: EvalData) -> np.ndarray | Missing:
 
 
 def one_standard_error(data: EvalData, simplest: list[str]) -> int | Missing:
-    """The simplest trial whose mean lies within one corrected standard error of the best."""
+    """The simplest trial within one corrected standard error of the best (Breiman et al. 1984)."""
     if not simplest:
-        return Missing("The study does not say which parameters make a model simple (report.simplest).")
+        return Missing(Why.NO_SIMPLEST)
     if (missing := _unsearched(data, simplest, "simplest")) is not None:
         return missing
     se, _ = data.repeats.standard_error(data.scores[data.order[0]])
     if np.isnan(se):
         return Missing(data.repeats.why_no_spread)
-    close = data.order[data.means[data.order] >= data.means[data.order[0]] - se]
+    rivals = data.order[data.reached[data.order] == data.reached[data.order[0]]]
+    close = rivals[data.means[rivals] >= data.means[rivals[0]] - se]
     return int(min(close, key=lambda trial: [_complexity(data.params[trial].get(name)) for name in simplest]))
 
 
@@ -98,19 +97,19 @@ def _complexity(value: Any) -> float:
 def restricted(data: EvalData, space: dict[str, Dimension]) -> int | Missing:
     """The best trial inside a part of the search space."""
     if not space:
-        return Missing("The study names no restricted space (report.restricted).")
+        return Missing(Why.NO_RESTRICTION)
     if (missing := _unsearched(data, list(space), "restricted")) is not None:
         return missing
     for trial in data.order:
         if all(dimension.holds(data.params[trial].get(name)) for name, dimension in space.items()):
             return int(trial)
-    return Missing("No trial lies in the restricted space.")
+    return Missing(Why.NONE_INSIDE)
 
 
 def _unsearched(data: EvalData, names: list[str], setting: str) -> Missing | None:
     for name in names:
         if not any(name in params for params in data.params):
-            return Missing(f"No trial has the parameter '{name}', which report.{setting} names.")
+            return Missing(Why.UNSEARCHED.given(name, setting))
     return None
 
 
@@ -122,7 +121,9 @@ def race(data: EvalData) -> tuple[int, int] | Missing:
     if (missing := data.unpairable) is not None:
         return missing
     if data.repeats.observations <= RACE_AFTER:
-        return Missing(f"Racing starts after {RACE_AFTER} repeats on different eval rows, so it needs more.")
+        return Missing(Why.SHORT_RACE.given(RACE_AFTER))
+    if np.ptp(data.reached):
+        return Missing(Why.RAGGED)
     alive, fits = np.sort(data.order), 0
     for done in range(1, data.scores.shape[1] + 1):
         fits += len(alive)

@@ -1,103 +1,107 @@
-"""A sample's rows of trials.csv."""
+"""A sample's rows of trials.csv. A trial's row pools its own outputs over the folds."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from lab.analysis.bootstrap import interval, intervals
-from lab.analysis.evidence import Evidence
-from lab.analysis.repeats import mean
-from lab.analysis.scoring import TrialScores
-from lab.analysis.search import NO_EVAL, NO_TEST
-from lab.analysis.selection import EvalData
-from lab.core.metric import Metric
-from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT, TEST
+from lab.analysis.evidence import Evidence, Fold
+from lab.analysis.pooled import Pooled
+from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
+from lab.stats.bootstrap import intervals
 from lab.stats.estimate import ALPHA, LEVEL, Missing
+from lab.stats.reasons import Reason, Why
+from lab.stats.repeats import mean
 
-RANKS = ("eval_rank", "test_rank")
+
+class TrialTable(NamedTuple):
+    frame: pd.DataFrame
+    parameters: dict[str, str]  # each one's column -> its name
+    diagnostics: list[str]  # their columns
+    reasons: dict[str, Reason]  # why columns hold nulls
 
 
-def trial_table(
-    evidence: Evidence,
-    data: EvalData,
-    scores: TrialScores,
-    units: int,
-    p_values: np.ndarray | Missing,
-    metric: Metric,
-) -> tuple[pd.DataFrame, list[str], dict[str, str]]:
-    """The table, its parameter columns, and why columns hold nulls."""
-    evals, (se, df) = metric.sign * data.means, data.repeats.standard_error(data.scores)
-    half = stdtrit(df, (1 + LEVEL) / 2) * se
-    test = intervals("test", metric.sign * scores.bagged, units, metric.bounds)
-    p = np.full(len(evals), np.nan) if isinstance(p_values, Missing) else p_values
-    front = {
-        "size": evidence.size,
-        "draw": evidence.draw,
-        "trial": [trial.number for trial in evidence.trials],
-    }
+def trial_table(evidence: Evidence, test: Pooled, p_values: np.ndarray | Missing) -> TrialTable:
+    """`p_values` are those of the last search's trials, against its winner."""
+    folds, trials, bounds = evidence.folds, evidence.trials, test.pool.metric.bounds
+
+    def single(part: str) -> np.ndarray:
+        return np.mean([mean(fold.scores[part]) for fold in folds], axis=0)
+
+    # Folds share train rows, so their errors are averaged, and not taken to cancel.
+    errors = np.array([fold.splits.standard_error(fold.scores[EVAL]) for fold in folds])
+    naive = [fold.splits.standard_error(fold.scores[EVAL], corrected=False)[0] for fold in folds]
+    evals, half = single(EVAL), (stdtrit(errors[:, 1], (1 + LEVEL) / 2) * errors[:, 0]).mean(axis=0)
+    bagged = np.array([test.bagged(trial) for trial in range(len(trials))])
+    resamples = np.array([test.pool.test_resamples(test.output(trial)) for trial in range(len(trials))])
+    tested, numbers = intervals("test", bagged, test.units, bounds), [trial.number for trial in trials]
+    searched = [trial.number for trial in evidence.last_search.trials]
+    p = pd.Series(None if isinstance(p_values, Missing) else p_values, searched, float).reindex(numbers)
+    front = {"size": evidence.size, "draw": evidence.draw, "trial": numbers}
     columns: dict[str, Any] = {
         "eval_mean": evals,
-        "eval_se": se,
-        "test_mean": test.pop("test"),
-        "test_sd": scores.resamples.std(axis=1, ddof=1),
-        "eval_se_naive": data.repeats.standard_error(data.scores, corrected=False)[0],
-        "eval_low": np.clip(evals - half, *metric.bounds),
-        "eval_high": np.clip(evals + half, *metric.bounds),
-        **test,
-        "test_mean_resampled": scores.resamples.mean(axis=1),
-        "test_single": mean(evidence.scores[TEST]),
-        **{
-            part: mean(evidence.scores[part])
-            for part in (ROW_HOLDOUT, DAY_HOLDOUT)
-            if part in evidence.scores
-        },
-        "p_vs_selected": p,
-        "tied_with_selected": pd.arrays.BooleanArray(p >= ALPHA, np.isnan(p)),
-        "seconds": evidence.seconds.mean(axis=1),
+        "eval_se": errors[:, 0].mean(axis=0),
+        "test_mean": tested.pop("test"),
+        "test_sd": resamples.std(axis=1, ddof=1),
+        "eval_se_naive": np.mean(naive, axis=0),
+        "eval_low": np.clip(evals - half, *bounds),
+        "eval_high": np.clip(evals + half, *bounds),
+        **tested,
+        "test_mean_resampled": resamples.mean(axis=1),
+        "test_single": single(TEST),
+        **{part: single(part) for part in (ROW_HOLDOUT, DAY_HOLDOUT) if part in folds[0].scores},
+        "p_vs_selected": p.to_numpy(),
+        "tied_with_selected": (p.astype("Float64") >= ALPHA).array,
+        "repeats": np.min([fold.reached for fold in folds], axis=0),
+        "learnt": np.any([fold.learnt for fold in folds], axis=0),
+        "seconds": mean(np.hstack([fold.seconds for fold in folds])),
     }
-    names = {"name": [trial.name for trial in evidence.trials]} if evidence.trials[0].name else {}
-    parameters: dict[str, Any] = {}
-    for name in dict.fromkeys(name for trial in evidence.trials for name in trial.params):
-        values = [trial.params.get(name) for trial in evidence.trials]
-        column = _own_column(name, [*front, *columns, *RANKS, "name", *parameters], "param_")
-        parameters[column] = pd.Series(values, dtype=object if None in values else None)
-    for name, means in _diagnostics(evidence).items():
-        columns[_own_column(name, [*front, *columns, *RANKS, "name", *parameters], "mean_")] = means
+    taken = [*front, *columns, "eval_rank", "test_rank", "name"]
+    parameters = _own_columns((name for trial in trials for name in trial.params), taken, "param_")
+    for column, name in parameters.items():
+        values = [trial.params.get(name) for trial in trials]
+        front[column] = pd.Series(values, dtype=object if None in values else None)
+    means = _diagnostics(folds)
+    diagnostics = _own_columns(means, [*taken, *parameters], "mean_")
+    columns |= {column: means[name].to_numpy() for column, name in diagnostics.items()}
+    names = {"name": [trial.name for trial in trials]} if trials[0].name else {}
 
-    no_interval = next(filter(None, (interval(row, units).reason for row in scores.bagged)), "")
-    why = {
-        "eval_mean": NO_EVAL,
-        "test_mean": NO_TEST,
-        **dict.fromkeys(("eval_se", "eval_se_naive", "eval_low", "eval_high"), data.repeats.why_no_spread),
-        **dict.fromkeys(
-            ("test_sd", "test_mean_resampled"), "A test resample has no score, as with one class for AUC."
-        ),
+    no_spread = evidence.last_search.splits.why_no_spread
+    no_interval = next(filter(None, (test.estimate(row).reason for row in bagged)), Why.UNDEFINED)
+    why: dict[str, Reason] = {
+        "eval_mean": Why.NO_EVAL,
+        "test_mean": Why.NO_TEST,
+        **dict.fromkeys(("eval_se", "eval_se_naive", "eval_low", "eval_high"), no_spread),
+        **dict.fromkeys(("test_sd", "test_mean_resampled"), Why.UNDEFINED_RESAMPLES),
         **dict.fromkeys(("test_low", "test_high"), no_interval),
-        "p_vs_selected": p_values.reason if isinstance(p_values, Missing) else data.repeats.why_no_spread,
+        "p_vs_selected": p_values.reason if isinstance(p_values, Missing) else no_spread,
     }
     reasons = {column: reason for column, reason in why.items() if np.isnan(columns[column]).any()}
-    return pd.DataFrame(front | parameters | columns | names), list(parameters), reasons
+    return TrialTable(pd.DataFrame(front | columns | names), parameters, list(diagnostics), reasons)
 
 
-def _own_column(name: str, taken: Iterable[str], prefix: str) -> str:
-    """`name`, with a prefix for as long as another column has it."""
-    taken = set(taken)
-    while name in taken:
-        name = prefix + name
-    return name
+def _own_columns(names: Iterable[Any], taken: list[str], prefix: str) -> dict[str, str]:
+    """A column for each name: the name itself, with a prefix for as long as another column has it."""
+    columns: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        column = name
+        while column in taken or column in columns:
+            column = prefix + column
+        columns[column] = name
+    return columns
 
 
-def _diagnostics(evidence: Evidence) -> dict[str, np.ndarray]:
-    """The mean over repeats of each diagnostic that is a plain number."""
-    found: dict[str, np.ndarray] = {}
-    for trial, cells in enumerate(evidence.diagnostics):
-        for repeat, cell in enumerate(cells):
-            for name, value in cell.items():
-                if isinstance(value, int | float) and not isinstance(value, bool):
-                    if name not in found:
-                        found[name] = np.full(evidence.seconds.shape, np.nan)
-                    found[name][trial, repeat] = value
-    return {name: mean(values) for name, values in found.items()}
+def _diagnostics(folds: list[Fold]) -> pd.DataFrame:
+    """For each trial, the mean over its cells of each diagnostic that is a plain number."""
+    cells = [(trial, cell) for fold in folds for trial, row in enumerate(fold.diagnostics) for cell in row]
+    numbers = [
+        {
+            name: value
+            for name, value in cell.items()
+            if isinstance(value, int | float) and type(value) is not bool
+        }
+        for _, cell in cells
+    ]
+    return pd.DataFrame(numbers, [trial for trial, _ in cells], dtype=float).groupby(level=0).mean()

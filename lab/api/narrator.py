@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from lab.analysis.wording import count
 from lab.api.request import Request
 from lab.api.results import Results
 from lab.api.terminal import console, format_duration, show_report
@@ -17,6 +16,7 @@ from lab.engine.plan import Plan
 from lab.engine.runner import disk_need, format_bytes
 from lab.engine.schedule import Schedule
 from lab.search.rounds import Ask
+from lab.report.wording import count
 from lab.search.trials import make_trials
 from lab.shell import shell_line
 
@@ -78,7 +78,7 @@ class Narrator:
         self.screen.print("Stopped early. Finished cells are kept.")
 
     def report(self, results: Results) -> None:
-        show_report(self.screen, results.write_report(), results.findings.headline)
+        show_report(self.screen, results.write_report())
 
     def offer_resume(self) -> None:
         command = _runnable(self._request.command())

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lab.analysis.analyse import analyse
 from lab.analysis.evidence import Evidence, Fit
-from lab.analysis.findings import Findings
+from lab.analysis.findings import RunFindings, analyse
 from lab.api.history import find_run, folder_of
 from lab.api.public import public
 from lab.core.sizes import format_size, parse_size
 from lab.core.task import EVAL, TEST
 from lab.errors import InputError, unknown
 from lab.report.page import Written
+from lab.report.verdict import headline
 from lab.report.write import write_report
 from lab.store.store import Store
 
@@ -28,7 +28,7 @@ class Results:
         self.run = find_run(Store(folder), run)
 
     @cached_property
-    def findings(self) -> Findings:
+    def findings(self) -> RunFindings:
         return analyse(self.run)
 
     @cached_property
@@ -60,7 +60,7 @@ class Results:
         return self._report.tables
 
     def __repr__(self) -> str:
-        return f"<Results in {self.folder}: {self.findings.headline}>"
+        return f"<Results in {self.folder}: {headline(self.findings.main)}>"
 
     def _repr_html_(self) -> str:
         return self._report.card

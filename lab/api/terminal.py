@@ -35,13 +35,13 @@ def frame_table(frame: "pd.DataFrame") -> Table:
     return table
 
 
-def show_report(screen: Console, written: "Written", headline: str = "") -> None:
+def show_report(screen: Console, written: "Written") -> None:
     screen.print("\nVerdict", style="bold")
     for sentence in written.verdict:
         screen.print(f"  {sentence}")
     for warning in written.warnings:
         screen.print(f"  Warning: {warning}", style="yellow")
-    screen.print(f"\n{headline}" if headline else "", style="bold")
+    screen.print(f"\n{written.headline}" if written.headline else "", style="bold")
     screen.print(f"Report: {written.path}")
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lab.analysis.wording import number
 from lab.audits.returns import Returns
 from lab.market.backtests import blocks as parts
 from lab.market.backtests.search import Search
@@ -14,6 +13,8 @@ from lab.market.backtests.spa import FEWEST_ACTIVE
 from lab.report import style
 from lab.report.blocks import Bullets, Plot, Section, Table, missing
 from lab.report.page import Written, write_page
+from lab.report.reasons import spell
+from lab.report.wording import number
 from lab.stats.estimate import ALPHA, Missing, t_quantile
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _verdict(returns: Returns, search: Search) -> list[str]:
     test, count = search.superiority, len(returns.names)
     best = f"'{style.shorten(returns.names[search.best], 60)}'"
     if isinstance(test, Missing):
-        return [f"Nothing can be said: {test.reason}."]
+        return [f"Nothing can be said: {spell(test.reason)}."]
     evidence = f"(SPA {parts.spell_p(test)})"
     allowing = f", once the search over {count:,} strategies is allowed for" if count > 1 else ""
     if test.edge:

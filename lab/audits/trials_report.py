@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from lab.analysis.findings import Findings
-from lab.analysis.wording import count
 from lab.audits.trial_tables import TrialTable
 from lab.report.blocks import Bullets, Section, missing
 from lab.report.page import Written, write_page
 from lab.report.sections import draws, parameters, selection, sweeps
+from lab.report.summary import summarise
+from lab.report.verdict import cautions, headline, verdict
+from lab.report.wording import count
 
 ROLES = {
     "eval_mean": "eval score",
@@ -41,9 +43,10 @@ def write_audit(table: TrialTable, findings: Findings, sources: list[str], out: 
         out,
         title=f"Audit of {sources[0]}" + f" and {len(sources) - 1} more" * (len(sources) > 1),
         subtitle=understood,
-        verdict=[*findings.verdict, f"Read {understood}"],
-        warnings=findings.warnings,
+        headline=headline(findings.main),
+        verdict=[*verdict(findings), f"Read {understood}"],
+        warnings=cautions(findings),
         sections=[*sections, Section("What was read", [Bullets(notes), beyond], summary=summary)],
-        summary=findings.summary,
+        summary=summarise(findings),
         trials=findings.trials,
     )

@@ -31,7 +31,7 @@ def report(
     from lab.api.terminal import console, show_report
 
     results = _api("load")(folder, run=run)
-    show_report(console(), results.write_report(), results.findings.headline)
+    show_report(console(), results.write_report())
 
 
 def runs(folder: Folder) -> None:

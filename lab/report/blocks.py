@@ -1,12 +1,15 @@
 """What a section of the report is made of. Pass text as it is: each writer escapes it for its own format."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from lab.report.reasons import spell
 from lab.report.style import capitalised
+from lab.stats.reasons import Reason
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,16 +64,36 @@ Block = Paragraph | Bullets | Table | Plot
 
 @dataclass(eq=False)
 class Section:
-    """A titled part of the page. One without blocks is left off the page; the rest of it still counts."""
+    """A titled part of the report. One without blocks is left off the page; the rest of it still counts."""
 
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    content: Sequence[Block] | Callable[[], Iterable[Block]] = ()  # a function is only called for the page
     verdict: list[str] = field(default_factory=list)  # sentences that join the verdict
     warnings: list[str] = field(default_factory=list)  # shown under the verdict, and in summary.json
     summary: dict[str, Any] = field(default_factory=dict)  # merged into summary.json; NaN becomes null
-    samples: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)  # likewise, by (size, draw)
+    sample: dict[str, Any] = field(default_factory=dict)  # likewise, into the main sample's entry
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return list(self.content() if callable(self.content) else self.content)
 
 
-def missing(what: str, reason: str) -> Paragraph:
+def shown_as(title: str) -> Callable[[Callable[..., Iterable[Block]]], Callable[..., Section]]:
+    """Makes a section of a function that gives blocks, where there is nothing for the verdict or summary."""
+    return lambda blocks: lambda run, findings: Section(title, partial(blocks, run, findings))
+
+
+def only_for(*tasks: str) -> Callable[[Any], Any]:
+    """Marks a section that other tasks cannot have: a study of theirs that names it is refused."""
+
+    def mark(section: Any) -> Any:
+        section.tasks = tasks
+        return section
+
+    return mark
+
+
+def missing(what: str, reason: Reason | str) -> Paragraph:
     """What stands in for a result that cannot be computed."""
-    return Paragraph(f"{capitalised(what)}: not available. {capitalised(reason).rstrip('.')}.", "note")
+    why = reason if isinstance(reason, str) else spell(reason)
+    return Paragraph(f"{capitalised(what)}: not available. {capitalised(why).rstrip('.')}.", "note")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lab.analysis.wording import decimals
 from lab.report.blocks import Format, Table
+from lab.report.wording import decimals
 
 DASH = "\N{EN DASH}"
 

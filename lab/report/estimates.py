@@ -1,16 +1,37 @@
-"""Estimates in tables and sentences, and the reasons for those that are null."""
+"""Findings in tables and captions: their estimates, their names, and the reasons for those that are null."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lab.analysis.findings import Findings, SampleFindings
-from lab.analysis.wording import listing
+from lab.analysis.findings import Findings
+from lab.analysis.rules import Rule
+from lab.analysis.search import SearchFindings
 from lab.core.sizes import format_size
 from lab.report.blocks import Paragraph, missing
+from lab.report.reasons import spell
+from lab.report.wording import listing
+from lab.search.trials import Trial
 from lab.stats.estimate import Estimate, Missing
+from lab.stats.reasons import Reason, Why
+
+RULE_LABELS = {
+    "best_mean": "Best mean",
+    "one_se": "Simplest within one standard error",
+    "restricted": "Restricted space",
+    "racing": "Racing",
+    "top_k": "Average of the top trials",
+    "greedy": "Greedy ensemble",
+    "stacking": "Stacking",
+}
+
+
+def found(sample: SearchFindings, name: str) -> Any:
+    """A finding that a run has and an audit may lack."""
+    return getattr(sample, name) if hasattr(type(sample), name) else Missing(Why.NEEDS_OUTPUTS)
 
 
 def ends(estimates: Iterable[Estimate]) -> np.ndarray:
@@ -36,14 +57,14 @@ def titled(frame: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:
 
 def why_null(findings: Iterable[tuple[str, object]]) -> list[Paragraph]:
     """A note for each reason why some of these named findings are null or have no interval."""
-    names: dict[tuple[bool, str], list[str]] = defaultdict(list)
+    names: dict[tuple[bool, Reason], list[str]] = defaultdict(list)
     for name, finding in findings:
         if isinstance(finding, Missing | Estimate) and finding.reason:
             names[isinstance(finding, Estimate) and finding.value is not None, finding.reason].append(name)
     notes = []
     for (has_value, reason), group in names.items():
         what = listing(list(dict.fromkeys(group)))
-        no_interval = Paragraph(f"No interval for {what}. {reason}", "note")
+        no_interval = Paragraph(f"No interval for {what}. {spell(reason)}", "note")
         notes.append(no_interval if has_value else missing(what, reason))
     return notes
 
@@ -53,7 +74,7 @@ def column(frame: pd.DataFrame, name: str) -> np.ndarray:
     return frame[name].to_numpy(float, na_value=np.nan) if name in frame else np.full(len(frame), np.nan)
 
 
-def sample_title(findings: Findings, sample: SampleFindings) -> str:
+def sample_title(findings: Findings, sample: SearchFindings) -> str:
     """Such as "100K" or "100K, draw 1"; in an audit, "draw 1" or nothing."""
     size = [format_size(sample.size)] if sample.size else []
     several = len({each.draw for each in findings.samples}) > 1
@@ -74,11 +95,25 @@ def scored(findings: Findings) -> str:
     )
 
 
-def trial_title(sample: SampleFindings, trial: int) -> str:
-    """A trial's name in a named list, or else such as "trial 3"."""
-    if isinstance(sample.selected, Missing) or not sample.selected.name:
-        return f"trial {trial}"
-    return sample.trials.loc[sample.trials["trial"] == trial, "name"].iat[0]
+def trial_name(trial: Trial) -> str:
+    """Its name in a named list, or else such as "trial 3"."""
+    return trial.name or f"trial {trial.number}"
+
+
+def trial_title(sample: SearchFindings, number: int) -> str:
+    """`trial_name`, for a row of the sample's table."""
+    names = sample.trials["name"][sample.trials["trial"] == number] if sample.named else []
+    return trial_name(Trial(number, {}, next(iter(names), "")))
+
+
+def rule_label(rule: Rule) -> str:
+    return f"Average of the top {len(rule.picks[0])}" if rule.name == "top_k" else RULE_LABELS[rule.name]
+
+
+def drawn(sample: SearchFindings, name: str) -> np.ndarray:
+    """A column of scores for a figure. A trial that learnt nothing would squash it, so only a pick stays."""
+    picks = [pick.trial for pick in (sample.selected, sample.best_on_test) if not isinstance(pick, Missing)]
+    return np.where(sample.compared | sample.trials["trial"].isin(picks), column(sample.trials, name), np.nan)
 
 
 def landmarks(counts: Iterable[int]) -> list[int]:

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import jinja2
 import pandas as pd
 
-from lab.analysis.summary import as_json
 from lab.lazy import load
 from lab.report import cells, folder, tables
 from lab.report.blocks import Plot, Section, Table
+from lab.report.summary import as_json
 
 Named = TypeVar("Named", Plot, Table)
 
@@ -27,11 +27,12 @@ class Written:
 
     path: Path | None  # report.html, if it was saved
     title: str
+    headline: str  # the verdict in one sentence, or ""
     verdict: list[str]
     warnings: list[str]
     summary: dict[str, Any] = field(repr=False)  # as in summary.json
     trials: pd.DataFrame = field(repr=False)  # as in trials.csv
-    sections: list[Section] = field(repr=False)
+    sections: Sequence[Section] = field(repr=False)
     subtitle: str = field(repr=False)
     label: str = field(repr=False)
 
@@ -59,6 +60,7 @@ def write_page(
     sections: Sequence[Section],
     summary: Mapping[str, Any],
     warnings: Sequence[str] = (),
+    headline: str = "",
     label: str = "",
     subtitle: str = "",
     trials: pd.DataFrame | None = None,
@@ -68,15 +70,18 @@ def write_page(
 
     Each section's verdict, warnings and summary join those given here. `label` is stamped on every figure
     and table. An interim report leaves figures/ and tables/ alone, and its page shows only the first figure.
-    Without `out`, nothing is drawn or written.
+    Without `out`, nothing is written, and no block is made until it is read.
     """
     verdict = [*verdict, *(sentence for section in sections for sentence in section.verdict)]
     warnings = list(dict.fromkeys([*warnings, *(text for section in sections for text in section.warnings)]))
-    merged = _merge(summary, sections) | {"warnings": warnings, "verdict": verdict, "label": label or None}
+    merged = {key: value for part in (summary, *(s.summary for s in sections)) for key, value in part.items()}
+    merged |= {"headline": headline} if headline else {}
+    merged |= {"warnings": warnings, "verdict": verdict, "label": label or None}
     path = out / folder.PAGE if out else None
     frame = pd.DataFrame() if trials is None else trials
-    shown = [section for section in sections if section.blocks]
-    report = Written(path, title, verdict, warnings, as_json(merged), frame, shown, subtitle, label)
+    report = Written(
+        path, title, headline, verdict, warnings, as_json(merged), frame, sections, subtitle, label
+    )
     if out:
         folder.save(out, _files(report, interim), prune=not interim)
     return report
@@ -106,7 +111,8 @@ def _draw(plot: Plot, label: str, formats: list[str]) -> dict[str, bytes]:
 
 def _html(template: str, report: Written, drawn: dict[str, dict[str, bytes]], **context: Any) -> str:
     images = {name: base64.b64encode(files["svg"]).decode() for name, files in drawn.items()}
-    return _templates().get_template(template).render(vars(report), images=images, **context)
+    shown = [section for section in report.sections if section.blocks]
+    return _templates().get_template(template).render(vars(report), sections=shown, images=images, **context)
 
 
 def _table_files(table: Table, label: str) -> dict[str, bytes]:
@@ -126,18 +132,6 @@ def _blocks(report: Written, kind: type[Named]) -> list[Named]:
         if uses > 1 or not re.fullmatch(r"[a-z0-9-]+", name):
             raise ValueError(f"'{name}' is used twice, or is not fit for a file name.")
     return blocks
-
-
-def _merge(summary: Mapping[str, Any], sections: Sequence[Section]) -> dict[str, Any]:
-    merged = dict(summary)
-    for section in sections:
-        merged |= section.summary
-        if section.samples:
-            merged["samples"] = [
-                sample | section.samples.get((sample["size"], sample["draw"]), {})
-                for sample in merged["samples"]
-            ]
-    return merged
 
 
 @functools.cache

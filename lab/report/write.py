@@ -1,89 +1,105 @@
 """The report of a study."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from lab.analysis.evidence import Evidence, Run
-from lab.analysis.findings import Findings
-from lab.analysis.wording import count
+from lab.analysis.evidence import Run
+from lab.analysis.findings import RunFindings
 from lab.core.sizes import format_size
 from lab.report.blocks import Block, Bullets, Paragraph, Section, Table
-from lab.report.names import sample_name
+from lab.report.estimates import sample_title
 from lab.report.page import Written, write_page
 from lab.report.registry import sections_of
+from lab.report.summary import summarise
+from lab.report.verdict import cautions, headline, verdict
+from lab.report.wording import count
 
 MAX_ERRORS = 10
+MAX_SAMPLES = 4  # named in the line under the title
 
 
-def write_report(run: Run, findings: Findings, out: Path | None, *, interim: bool = False) -> Written:
+def write_report(run: Run, findings: RunFindings, out: Path | None, *, interim: bool = False) -> Written:
     """Write the report into `out`, if given. A thread may write an interim one while the run goes on."""
-    sections = [section(run, findings) for section in sections_of(run.study)]
+    # Every section but the first is about the selected trial.
+    wanted = sections_of(run.study)[: None if findings.main.selected else 1]
+    sections = [*(section(run, findings) for section in wanted), _what_was_run(run, findings)]
+    summary = summarise(findings)
+    for section in sections:
+        summary["samples"][findings.samples.index(findings.main)] |= section.sample
     return write_page(
         out,
         title=run.study.title or run.study.name,
-        subtitle=_budget(run),
-        verdict=findings.verdict,
-        warnings=findings.warnings,
-        sections=[*sections, _what_was_run(run)],
-        summary=findings.summary,
+        subtitle=_budget(run, findings),
+        headline=headline(findings.main),
+        verdict=verdict(findings),
+        warnings=cautions(findings),
+        sections=sections,
+        summary=summary,
         label=run.understanding.label,
         trials=findings.trials,
         interim=interim,
     )
 
 
-def _whole(run: Run, sample: Evidence) -> bool:
-    return (len(sample.trials), sample.repeats) == (run.planned_trials, run.planned_repeats)
-
-
-def _complete(run: Run) -> bool:
-    return len(run.samples) == run.planned_samples and all(_whole(run, sample) for sample in run.samples)
-
-
-def _budget(run: Run) -> str:
+def _budget(run: Run, findings: RunFindings) -> str:
     sizes = ", ".join(map(format_size, run.study.size or (run.samples[0].size,)))
     draws = f" x {run.study.draws} draws" if run.study.draws > 1 else ""
     planned = (
         f"{count(run.planned_trials, 'trial')} x {count(run.planned_repeats, 'repeat')}{draws} at {sizes}"
     )
-    failed = f" {count(len(run.failures), 'cell')} failed." if run.failures else ""
-    if _complete(run):
+    if run.cells >= run.planned_cells:
         return f"{run.budget.capitalize()} budget, complete: {planned}."
-    used = "; ".join(
-        f"{count(len(sample.trials), 'trial')} x {count(sample.repeats, 'repeat')} at "
-        f"{sample_name(run, sample)}"
-        for sample in run.samples[:4]
-    )
-    more = "; ..." if len(run.samples) > 4 else ""
-    return (
-        f"{run.budget.capitalize()} budget, NOT complete: {planned} planned. This report uses "
-        f"{used}{more}.{failed}"
-    )
+    used = [
+        f"{count(len(sample.trials), 'trial')} x "
+        f"{'up to ' * (sample.evidence.block.repeats < sample.repeats)}"
+        f"{count(sample.repeats, 'repeat')} at {sample_title(findings, sample)}"
+        for sample in findings.samples
+    ]
+    used[MAX_SAMPLES:] = ["..."] * (len(used) > MAX_SAMPLES)
+    failed = f" {count(len(run.failures), 'cell')} failed." if run.failures else ""
+    start = f"{run.budget.capitalize()} budget, NOT complete: {planned} planned."
+    return f"{start} This report uses {'; '.join(used)}.{failed}"
 
 
-def _what_was_run(run: Run) -> Section:
-    blocks: list[Block] = [Paragraph(_budget(run)), Bullets(run.notes), *_failures(run)]
-    blocks += [Paragraph(run.command, "code")] if run.command else []
-    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
-    blocks.append(Paragraph(f"Seed {run.study.seed}." + f" Versions: {versions}." * bool(versions)))
+def _what_was_run(run: Run, findings: RunFindings) -> Section:
+    def blocks() -> Iterator[Block]:
+        yield from (Paragraph(_budget(run, findings)), Bullets(run.notes))
+        if run.failures:
+            yield _failures(run)
+        if run.command:
+            yield Paragraph(run.command, "code")
+        versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+        yield Paragraph(f"Seed {run.study.seed}." + f" Versions: {versions}." * bool(versions))
+
+    complete, warnings = run.cells >= run.planned_cells, []
+    if run.failures:
+        warnings.append(
+            f"{count(len(run.failures), 'cell')} failed. The first error: {run.failures[0]['error']}"
+        )
+    if not complete:
+        warnings.append(
+            f"These findings rest on {run.cells:,} of the {run.planned_cells:,} cells that were planned."
+        )
     budget = {"name": run.budget, "trials": run.planned_trials, "repeats": run.planned_repeats}
     summary = {
-        "budget": budget | {"draws": run.study.draws, "complete": _complete(run)},
+        "budget": budget | {"draws": run.study.draws, "complete": complete},
+        "control": run.study.control,
         "failed_cells": len(run.failures),
         "command": run.command,
         "versions": run.versions,
     }
-    return Section("What was run", blocks, summary=summary)
+    return Section("What was run", blocks, warnings=warnings, summary=summary)
 
 
-def _failures(run: Run) -> list[Block]:
-    if not run.failures:
-        return []
+def _failures(run: Run) -> Table:
     by_error = pd.DataFrame(run.failures).groupby("error", sort=False)["trial"]
     frame = pd.DataFrame(
         {"Cells": len(trials), "Trials": ", ".join(map(str, trials.unique())), "Error": error}
         for error, trials in by_error
     )
-    caption = "The cells that failed, by error. Their trials are left out, and the next run tries them again."
-    return [Table("failures", caption, frame, shown=range(min(len(frame), MAX_ERRORS)))]
+    caption = (
+        "The cells that failed, by error. The findings do without them, and the next run tries them again."
+    )
+    return Table("failures", caption, frame, shown=range(min(len(frame), MAX_ERRORS)))

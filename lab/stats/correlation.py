@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from lab.stats.estimate import Estimate, t_quantile
+from lab.stats.reasons import Why
 
 MIN_TRIALS = 3
 MIN_TRIALS_FOR_INTERVAL = 6
@@ -15,13 +16,13 @@ def correlations(x: np.ndarray, y: np.ndarray) -> tuple[Estimate, Estimate]:
     both = np.isfinite(x) & np.isfinite(y)
     x, y, n = x[both], y[both], int(both.sum())
     if n < MIN_TRIALS:
-        return (Estimate.null(f"A correlation needs at least {MIN_TRIALS} trials with both scores."),) * 2
+        return (Estimate.null(Why.FEW_PAIRS.given(MIN_TRIALS)),) * 2
     if all_tied(x) or all_tied(y):
-        return (Estimate.null("All trials tie on one of the two scores, so there is no correlation."),) * 2
+        return (Estimate.null(Why.ALL_TIED),) * 2
     pearson, left_out = _pearson(x, y)
     spearman, _ = _pearson(ranks(x), ranks(y))
     if n < MIN_TRIALS_FOR_INTERVAL:
-        reason = f"An interval for a correlation needs at least {MIN_TRIALS_FOR_INTERVAL} trials."
+        reason = Why.FEW_PAIRS_FOR_INTERVAL.given(MIN_TRIALS_FOR_INTERVAL)
         return Estimate(pearson, reason=reason), Estimate(spearman, reason=reason)
     return _pearson_interval(pearson, left_out), _spearman_interval(spearman, n)
 
@@ -51,7 +52,7 @@ def _pearson_interval(r: float, left_out: np.ndarray) -> Estimate:
     """
     n = len(left_out)
     if not (np.abs(left_out) < 1 - 1e-12).all():
-        return Estimate(r, reason="The scores tie or lie on a line, but for one trial at most.")
+        return Estimate(r, reason=Why.ON_A_LINE)
     squares = (np.arctanh(left_out) - np.arctanh(left_out).mean()) ** 2
     df = min(max(2 * n * squares.mean() ** 2 / squares.var(), 2), n - 2) if squares.var() else n - 2
     return _around(r, r, n, t_quantile(df) * math.sqrt((n - 1) * squares.mean()))

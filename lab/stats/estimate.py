@@ -1,9 +1,14 @@
 """A number with its interval, and the null that says why there is none."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
+import numpy as np
 from scipy.special import stdtrit
+
+from lab.stats.reasons import Reason, Why
 
 LEVEL = 0.95  # of an interval
 ALPHA = 0.05  # of a test
@@ -14,7 +19,7 @@ POWER = 0.8  # with which a test finds the smallest detectable edge
 class Missing:
     """Stands where a whole finding cannot be computed. It is falsy."""
 
-    reason: str  # a sentence
+    reason: Reason
 
     def __bool__(self) -> bool:
         return False
@@ -27,16 +32,18 @@ class Estimate:
     value: float | None
     low: float | None = None
     high: float | None = None
-    reason: str = ""
+    reason: Reason | None = None
 
     @classmethod
-    def null(cls, reason: str) -> "Estimate":
+    def null(cls, reason: Reason) -> "Estimate":
         return cls(None, reason=reason)
 
     @classmethod
-    def student(cls, value: float, se: float, df: float) -> "Estimate":
-        half = se * t_quantile(df)
-        return cls(float(value), float(value - half), float(value + half))
+    def mean(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        """Of estimates that share rows. Their errors are taken not to cancel, so the ends are averaged."""
+        ends = zip(*((part.value, part.low, part.high) for part in parts), strict=True)
+        value, low, high = (None if None in end else fmean(end) for end in ends)
+        return cls(value, low, high, next((part.reason for part in parts if part.reason), None))
 
     @property
     def number(self) -> float:
@@ -70,8 +77,43 @@ class Estimate:
         if self.low is None or self.high is None:
             return self
         if self.low == self.high and self.value in bounds:
-            return Estimate(self.value, reason="The score is at its limit throughout, so it shows no spread.")
+            return Estimate(self.value, reason=Why.AT_LIMIT)
         return Estimate(self.value, max(self.low, bounds[0]), min(self.high, bounds[1]))
+
+
+@dataclass(frozen=True)
+class Student:
+    """A value with its standard error (NaN where there is none) and the degrees of freedom behind that."""
+
+    value: float
+    se: float
+    df: float
+
+    @classmethod
+    def of_sample(cls, values: np.ndarray) -> "Student":
+        """The mean of independent values."""
+        return cls(float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values)), len(values) - 1)
+
+    def __add__(self, other: "Student") -> "Student":
+        """Of independent values, with the degrees of freedom of Welch (1947)."""
+        variance = self.se**2 + other.se**2
+        spread = sum(part.se**4 / part.df for part in (self, other) if part.se > 0)
+        return Student(
+            self.value + other.value, math.sqrt(variance), variance**2 / spread if spread else math.inf
+        )
+
+    def __mul__(self, factor: float) -> "Student":
+        return Student(self.value * factor, self.se * abs(factor), self.df)
+
+    def __sub__(self, other: "Student") -> "Student":
+        return self + other * -1
+
+    def estimate(self, looks: int = 1, why_none: Reason | None = None) -> Estimate:
+        """With an interval that holds for all of `looks` such values at once (Bonferroni)."""
+        if math.isnan(self.se):
+            return Estimate(self.value, reason=why_none)
+        half = self.se * t_quantile(self.df, 1 - (1 - LEVEL) / 2 / looks)
+        return Estimate(self.value, self.value - half, self.value + half)
 
 
 def t_quantile(df: float, probability: float = (1 + LEVEL) / 2) -> float:

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from lab.analysis.analyse import analyse
+from lab.analysis.findings import analyse
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
 from lab.search.trials import Trial
 from lab.stats.estimate import Missing

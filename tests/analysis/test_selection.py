@@ -7,11 +7,11 @@ from sklearn.metrics import roc_auc_score
 
 from lab.analysis.correction import corrected_score
 from lab.analysis.ensembles import learned_ensembles, simplex_least_squares
-from lab.analysis.repeats import Repeats
 from lab.analysis.selection import EvalData, against_winner, one_standard_error, race, restricted
 from lab.core.keys import derive_rng
 from lab.core.space import Dimension
 from lab.stats.estimate import Missing
+from lab.stats.repeats import Repeats
 from tests.analysis.cases import evidence, noisy
 
 

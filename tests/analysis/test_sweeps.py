@@ -9,7 +9,7 @@ from lab.analysis.draws import split_variance
 from lab.analysis.findings import Lever
 from lab.analysis.levers import clear_leader
 from lab.analysis.sweeps import by_repeats, by_trials, replay, wins_among_fewer_trials
-from lab.analysis.wording import number, with_interval
+from lab.report.wording import number, with_interval
 from lab.stats.estimate import Estimate
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import lab
-from lab.analysis.analyse import analyse
+from lab.analysis.findings import analyse
 from lab.core.registry import SECTIONS
 from lab.report.blocks import Paragraph, Section
 from lab.report.write import write_report

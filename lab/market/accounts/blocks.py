@@ -15,6 +15,7 @@ from lab.report.estimates import spread
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+TRADING_TASKS = ("market", "episodes", "forex")
 MAX_POINTS = 3_000
 FORMATS: dict[str, Format] = {"P&L": "+z,.2f", "Sharpe": "z.2f", "Drawdown": ".1%", "Turnover": ",.1f"}
 BASELINE_LINES = {CASH: ":", BUY_AND_HOLD: "-"}

@@ -1,19 +1,20 @@
 """What commission and late fills take from the selected trial."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings
-from lab.core.task import TEST
-from lab.market.accounts.blocks import FORMATS, money, percent, units
-from lab.market.accounts.costs import CostFindings, analyse_costs
-from lab.market.accounts.performance import main_evidence
+from lab.analysis.findings import RunFindings
+from lab.market.accounts.blocks import FORMATS, TRADING_TASKS, money, percent, units
+from lab.market.accounts.costs import CostFindings, NoCrossing, analyse_costs
+from lab.market.accounts.performance import trading_pool
 from lab.market.trading import BUY_AND_HOLD, TradingPool
 from lab.report import style
-from lab.report.blocks import Paragraph, Plot, Section, Table, missing
+from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, spread
+from lab.report.reasons import SENTENCES, spell
 from lab.stats.estimate import Missing
 
 if TYPE_CHECKING:
@@ -26,21 +27,30 @@ LABELS = {
     "double_costs": "With all costs doubled",
     "one_bar_late": "With fills one bar late",
 }
+SENTENCES |= {
+    NoCrossing.NO_TRADE: "The selected trial makes no trade on test, so costs and delay change nothing.",
+    NoCrossing.LOSES: "It loses money even without commission.",
+    NoCrossing.GAINS: "It makes money at any commission up to {:.0%}.",
+    NoCrossing.TRAILS_HOLDING: "It earns no more than buy-and-hold even without commission.",
+    NoCrossing.LEADS_HOLDING: "It beats buy-and-hold at any commission up to {:.0%}.",
+}
 
 
-def section(run: Run, findings: Findings) -> Section:
-    evidence, pool = main_evidence(run, findings)
-    place, pick = (evidence.size, evidence.draw), findings.main.selected
-    costs = (
-        pick
-        if isinstance(pick, Missing)
-        else analyse_costs(pool, evidence.bagged(TEST, evidence.position(pick.trial)))
-    )
+@only_for(*TRADING_TASKS)
+def section(run: Run, findings: RunFindings) -> Section:
+    pool = trading_pool(findings.main.test)
+    costs = analyse_costs(pool, findings.main.test.output(findings.main.picks))
     if isinstance(costs, Missing):
-        return Section(
-            TITLE, [missing("Cost and delay sweeps", costs.reason)], samples={place: {"costs": None}}
-        )
+        return Section(TITLE, [missing("Cost and delay sweeps", costs.reason)], sample={"costs": None})
+    summary = {
+        "break_even_commission": costs.break_even or None,
+        "matches_buy_and_hold_at": costs.matches_holding or None,
+    } | {f"profit_{name}": scenario.performance.profit for name, scenario in costs.scenarios.items()}
+    verdict = [_break_even(costs, pool), _delay(costs)]
+    return Section(TITLE, partial(_blocks, costs, pool, findings), verdict, sample={"costs": summary})
 
+
+def _blocks(costs: CostFindings, pool: TradingPool, findings: RunFindings) -> list[Block]:
     scenarios = pd.DataFrame(
         {"Scenario": LABELS[name], "P&L": scenario.performance.profit}
         | spread("Net return", scenario.performance.net_return)
@@ -55,20 +65,12 @@ def section(run: Run, findings: Findings) -> Section:
     )
     ending = f" {units(pool)}{about(findings)}"
     formats = FORMATS | {"Commission": percent, "Buy-and-hold P&L": FORMATS["P&L"]}
-    rates = {"break_even_commission": costs.break_even, "matches_buy_and_hold_at": costs.matches_holding}
-    summary = {name: None if isinstance(rate, Missing) else rate for name, rate in rates.items()}
-    summary |= {f"profit_{name}": scenario.performance.profit for name, scenario in costs.scenarios.items()}
-    return Section(
-        TITLE,
-        [
-            Paragraph(f"{_break_even(costs, pool)} {_against_holding(costs)}"),
-            _plot(costs, pool, about(findings)),
-            Table("commission", f"The selected trial on test at other commissions.{ending}", sweep, formats),
-            Table("frictions", f"The same models under other costs and fills.{ending}", scenarios, formats),
-        ],
-        verdict=[_break_even(costs, pool), _delay(costs)],
-        samples={place: {"costs": summary}},
-    )
+    return [
+        Paragraph(f"{_break_even(costs, pool)} {_against_holding(costs)}"),
+        _plot(costs, pool, about(findings)),
+        Table("commission", f"The selected trial on test at other commissions.{ending}", sweep, formats),
+        Table("frictions", f"The same models under other costs and fills.{ending}", scenarios, formats),
+    ]
 
 
 def _break_even(costs: CostFindings, pool: TradingPool) -> str:
@@ -77,7 +79,7 @@ def _break_even(costs: CostFindings, pool: TradingPool) -> str:
             f"On test the selected trial breaks even at a commission of {percent(costs.break_even)}; "
             f"the study charges {percent(pool.commission)}."
         )
-    sentence = f"The selected trial has no break-even commission on test. {costs.break_even.reason}"
+    sentence = f"The selected trial has no break-even commission on test. {spell(costs.break_even.reason)}"
     gross = costs.scenarios["no_costs"].performance.profit
     if costs.sweep[0].profit <= 0 < gross:
         sentence += f" Without fees and spread as well, its P&L would be {money(gross)}."
@@ -86,7 +88,7 @@ def _break_even(costs: CostFindings, pool: TradingPool) -> str:
 
 def _against_holding(costs: CostFindings) -> str:
     if isinstance(costs.matches_holding, Missing):
-        return costs.matches_holding.reason
+        return spell(costs.matches_holding.reason)
     return f"It earns more than buy-and-hold at commissions below {percent(costs.matches_holding)}."
 
 

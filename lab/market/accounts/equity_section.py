@@ -1,64 +1,51 @@
 """The selected trial's account over the test period, beside cash and buy-and-hold."""
 
-import numpy as np
+from itertools import islice
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings
-from lab.core.task import TEST
-from lab.market.accounts.blocks import account_summary, account_table, equity_plot, money
-from lab.market.accounts.performance import Accountant, main_evidence
+from lab.analysis.findings import RunFindings
+from lab.analysis.rules import Rule
+from lab.market.accounts.blocks import TRADING_TASKS, account_summary, account_table, equity_plot, money
+from lab.market.accounts.performance import performance, trading_pool
 from lab.market.trading import BUY_AND_HOLD
-from lab.report.blocks import Section, missing
-from lab.report.estimates import about, why_null
-from lab.stats.estimate import Missing
+from lab.report.blocks import Block, Section, only_for
+from lab.report.estimates import about, rule_label, why_null
 
-TITLE = "Equity"
 SELECTED = "selected trial"
 MAX_SINGLES = 20
 
 
-def section(run: Run, findings: Findings) -> Section:
-    if isinstance(pick := findings.main.selected, Missing):
-        return Section(TITLE, [missing("Equity curves", pick.reason)])
-    evidence, pool = main_evidence(run, findings)
-    selected = evidence.position(pick.trial)
-    outputs = {SELECTED: evidence.bagged(TEST, selected)}
-    top = findings.main.rules.get("top_k")
-    if top is not None and not isinstance(top, Missing) and len(top.members) > 1:
-        members = [evidence.bagged(TEST, evidence.position(trial)) for trial in top.members]
-        outputs[f"average of the top {len(members)}"] = np.mean(members, axis=0)
-    accountant = Accountant(pool)
+@only_for(*TRADING_TASKS)
+def section(run: Run, findings: RunFindings) -> Section:
+    test, picks = findings.main.test, findings.main.picks
+    pool = trading_pool(test)
+    outputs = {SELECTED: test.output(picks)}
+    if isinstance(top := findings.main.rules["top_k"], Rule):
+        outputs[rule_label(top).lower()] = test.output(top.picks)
     accounts = {
-        name: accountant.performance(pool.trade(output))
-        for name, output in (outputs | pool.baselines()).items()
+        name: performance(test, pool.trade(output)) for name, output in (outputs | pool.baselines()).items()
     }
-    repeats = range(min(evidence.repeats, MAX_SINGLES) if evidence.repeats > 1 else 0)
-    singles = [pool.equity(pool.returns(evidence.output(TEST, selected, at))) for at in repeats]
-
-    caption = (
-        "The test period, all at the same costs. A trial trades the averaged output of its repeats' models."
-        + about(findings)
-    )
     own, held = accounts[SELECTED], accounts[BUY_AND_HOLD]
-    result = (
-        f"has a net P&L of {money(own.profit)} and a drawdown of {own.drawdown:.1%}"
-        if own.turnover
-        else "never trades"
-    )
-    return Section(
-        TITLE,
-        [
-            equity_plot("equity", caption, accounts, pool, singles),
+
+    def blocks() -> list[Block]:
+        singles = [
+            pool.equity(pool.returns(output)) for output in islice(test.single_outputs(picks), MAX_SINGLES)
+        ]
+        caption = (
+            "The test period, all at the same costs. A trial trades the averaged output of its repeats' "
+            f"models.{about(findings)}"
+        )
+        return [
+            equity_plot("equity", caption, accounts, pool, singles if len(singles) > 1 else []),
             account_table("accounts", caption, accounts, pool),
             *why_null([("net return and Sharpe", own.net_return)]),
-        ],
-        verdict=[
-            f"Over the test period, {pool.account}, the selected trial {result}; buy-and-hold has a P&L of "
-            f"{money(held.profit)} and a drawdown of {held.drawdown:.1%}."
-        ],
-        samples={
-            (evidence.size, evidence.draw): {
-                "accounts": {"selected": account_summary(own), "buy_and_hold": account_summary(held)}
-            }
-        },
+        ]
+
+    result = f"has a net P&L of {money(own.profit)} and a drawdown of {own.drawdown:.1%}"
+    result = result if own.turnover else "never trades"
+    verdict = (
+        f"Over the test period, {pool.account}, the selected trial {result}; "
+        f"buy-and-hold has a P&L of {money(held.profit)} and a drawdown of {held.drawdown:.1%}."
     )
+    summary = {"selected": account_summary(own), "buy_and_hold": account_summary(held)}
+    return Section("Equity", blocks, [verdict], sample={"accounts": summary})

@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lab.analysis.bootstrap import Bootstrap
-from lab.analysis.evidence import Evidence, Run
-from lab.analysis.findings import Findings
-from lab.core.task import TEST
+from lab.analysis.pooled import Bootstrap
 from lab.market.metrics import BASIS_POINTS, sharpe_ratio
 from lab.market.trading import Trading, TradingPool
 from lab.stats.estimate import Estimate
@@ -30,29 +27,22 @@ class Performance:
         return float((1 - self.equity / np.maximum.accumulate(self.equity)).max())
 
 
-class Accountant:
-    """Figures for one pool. All meet the same resamples, so differences between them are paired."""
-
-    def __init__(self, pool: TradingPool) -> None:
-        self.pool, self.bootstrap = pool, Bootstrap(pool)
-
-    def performance(self, trading: Trading) -> Performance:
-        mean, mean_square = self.pool.moments(trading.returns, self.bootstrap.weights)
-        return Performance(
-            equity=self.pool.equity(trading.returns),
-            net_return=self.bootstrap.estimate(mean * BASIS_POINTS),
-            sharpe=self.bootstrap.estimate(sharpe_ratio(mean, mean_square, self.pool.periods_per_year)),
-            turnover=float(trading.turnover.mean() * self.pool.periods_per_year),
-        )
-
-    def net_return(self, returns: np.ndarray) -> Estimate:
-        return self.bootstrap.estimate(self.pool.moments(returns, self.bootstrap.weights)[0] * BASIS_POINTS)
+def trading_pool(bootstrap: Bootstrap) -> TradingPool:
+    assert isinstance(bootstrap.pool, TradingPool)
+    return bootstrap.pool
 
 
-def main_evidence(run: Run, findings: Findings) -> tuple[Evidence, TradingPool]:
-    """The cells and the test pool of the sample that the verdict is about."""
-    place = findings.main.size, findings.main.draw
-    evidence = next(sample for sample in run.samples if (sample.size, sample.draw) == place)
-    pool = evidence.pool(TEST, 0, 0)
-    assert isinstance(pool, TradingPool)
-    return evidence, pool
+def net_return(bootstrap: Bootstrap, returns: np.ndarray) -> np.ndarray:
+    """Resampled, in basis points a period, whatever metric the study selects by."""
+    return trading_pool(bootstrap).moments(returns, bootstrap.weights)[0] * BASIS_POINTS
+
+
+def performance(bootstrap: Bootstrap, trading: Trading) -> Performance:
+    pool = trading_pool(bootstrap)
+    mean, mean_square = pool.moments(trading.returns, bootstrap.weights)
+    return Performance(
+        equity=pool.equity(trading.returns),
+        net_return=bootstrap.estimate(mean * BASIS_POINTS),
+        sharpe=bootstrap.estimate(sharpe_ratio(mean, mean_square, pool.periods_per_year)),
+        turnover=float(trading.turnover.mean() * pool.periods_per_year),
+    )

@@ -10,10 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lab.analysis.evidence import Evidence
-from lab.analysis.repeats import Repeats
-from lab.market.agents.rates import NOTHING, Rate
+from lab.analysis.evidence import Evidence, Fold
 from lab.market.trading import TradingPool
+from lab.stats.estimate import Student
 
 Curve = Literal["train", "validation", "reward"]
 Checkpoint = int | np.ndarray  # one for all repeats, or one for each
@@ -27,8 +26,9 @@ class Curves:
     window: np.ndarray  # each repeat's, from 0
 
     @classmethod
-    def of(cls, evidence: Evidence, trial: int) -> "Curves":
-        return cls([cell["curves"] for cell in evidence.diagnostics[trial]], Repeats.of(evidence).observation)
+    def of(cls, fold: Fold, trial: int) -> "Curves":
+        recorded = [cell["curves"] for cell in fold.diagnostics[trial]]
+        return cls(recorded, fold.splits.observation[: len(recorded)])
 
     @property
     def steps(self) -> list[int]:
@@ -40,24 +40,24 @@ class Curves:
         return np.array([repeat["kept"] for repeat in self.recorded])
 
     def segments(self, curve: Curve, at: Checkpoint) -> np.ndarray:
-        """Repeats x consecutive stretches of bars."""
+        """Repeats x consecutive stretches of bars, which count as independent (batch means)."""
         return _pick([repeat[curve] for repeat in self.recorded], at)
 
-    def rate(self, curve: Curve, at: Checkpoint, less: np.ndarray | float = 0.0) -> Rate:
+    def rate(self, curve: Curve, at: Checkpoint, less: np.ndarray | float = 0.0) -> Student:
         """The curve at a checkpoint. With `less`, other segments of the same bars, a paired difference."""
         segments = self.segments(curve, at) - less
         windows = [
-            Rate.of_segments(segments[self.window == window].mean(axis=0))
+            Student.of_sample(segments[self.window == window].mean(axis=0))
             * float(np.mean(self.window == window))
             for window in np.unique(self.window)
         ]
-        total = sum(windows, NOTHING)
+        total = sum(windows[1:], windows[0])
         if curve == "validation":
             return total
         # Stop blocks share no bar, but fit blocks share most of theirs: their errors add up as one.
-        return Rate(total.value, sum(window.se for window in windows), windows[0].df)
+        return Student(total.value, sum(window.se for window in windows), windows[0].df)
 
-    def gap(self, at: Checkpoint) -> Rate:
+    def gap(self, at: Checkpoint) -> Student:
         return self.rate("train", at) - self.rate("validation", at)
 
     def profit(self, curve: Literal["train", "validation"], at: Checkpoint) -> float:
@@ -77,7 +77,7 @@ class Curves:
 
 
 def has_curves(evidence: Evidence) -> bool:
-    return "curves" in evidence.diagnostics[0][0]
+    return "curves" in evidence.folds[0].diagnostics[0][0]
 
 
 def _pick(paths: list[list[Any]], at: Checkpoint) -> np.ndarray:

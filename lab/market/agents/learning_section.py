@@ -1,23 +1,22 @@
 """Train against validation as an agent learns, and the three signals of overfitting."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings
-from lab.analysis.wording import listing, with_interval
-from lab.market.accounts.performance import main_evidence
+from lab.analysis.evidence import Fold, Run
+from lab.analysis.findings import RunFindings
+from lab.core.task import TEST
 from lab.market.agents.curves import Curve, Curves, has_curves
 from lab.market.agents.signals import MULTIPLE, Signals, find_signals, status
 from lab.market.metrics import BASIS_POINTS
 from lab.market.trading import TradingPool
 from lab.report import style
-from lab.report.blocks import Block, Format, Plot, Section, Table, missing
-from lab.report.estimates import about, ends, spread
-from lab.report.names import trial_name
-from lab.stats.estimate import Estimate, Missing
+from lab.report.blocks import Block, Format, Plot, Section, Table, only_for
+from lab.report.estimates import about, ends, spread, trial_name
+from lab.report.wording import listing, with_interval
+from lab.stats.estimate import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,32 +31,28 @@ LINES: dict[Curve, str] = {"train": style.TRAIN, "validation": style.EVAL}
 RATE: Format = "+z.2f"
 
 
-def section(run: Run, findings: Findings) -> Section:
-    evidence, pool = main_evidence(run, findings)
-    if not has_curves(evidence):
+@only_for("market")
+def section(run: Run, findings: RunFindings) -> Section:
+    """About the winner of the last fold."""
+    if not has_curves(findings.main.evidence):
         return Section(TITLE)
-    if isinstance(pick := findings.main.selected, Missing):
-        return Section(TITLE, [missing(TITLE, pick.reason)])
-    selected = evidence.position(pick.trial)
-    curves = Curves.of(evidence, selected)
-    signals = find_signals(curves)
-    subject = f"The selected trial ({trial_name(evidence.trials[selected])})"
-    blocks = [
-        *curve_blocks("learning", subject, curves, signals, pool, about(findings)),
-        _signal_table(signals),
-    ]
+    fold, (selected,) = findings.main.evidence.folds[-1], findings.main.picks[-1]
+    signals, subject = (
+        find_signals(Curves.of(fold, selected)),
+        f"The selected trial ({trial_name(fold.trials[selected])})",
+    )
     return Section(
         TITLE,
-        blocks,
+        lambda: [*curve_blocks("learning", subject, fold, selected, about(findings)), _signal_table(signals)],
         verdict=[_verdict(signals)],
-        samples={(evidence.size, evidence.draw): {"signals": _summary(signals)}},
+        sample={"signals": _summary(signals)},
     )
 
 
-def curve_blocks(
-    name: str, subject: str, curves: Curves, signals: Signals, pool: TradingPool, ending: str
-) -> list[Block]:
+def curve_blocks(name: str, subject: str, fold: Fold, trial: int, ending: str) -> list[Block]:
     """A trial's curves as a figure and as a table."""
+    curves, pool = Curves.of(fold, trial), cast(TradingPool, fold.pool(TEST, trial, 0))
+    signals = find_signals(curves)
     on_test = curves.on_test(pool)
     parting = (
         "Train and validation do not part by more than luck could explain."

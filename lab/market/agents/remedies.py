@@ -1,26 +1,25 @@
 """What each trial of a named list changes from the first, its baseline. Rates are basis points a bar.
 
 All scores are those of single agents. An interval adds three kinds of luck: that of the repeats (corrected
-t), and those of the train bars and of the test period, which repeats share and so cannot reveal.
+t), and those of the train bars and of the test period, which repeats share and so cannot reveal. Test
+rows are pooled over the folds; the curves are those of the last fold.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lab.analysis.bootstrap import Bootstrap, standard_error
 from lab.analysis.evidence import Evidence
-from lab.analysis.repeats import Repeats
+from lab.analysis.pooled import Pooled
 from lab.core.task import TEST
+from lab.market.accounts.performance import net_return, trading_pool
 from lab.market.agents.curves import Curves
-from lab.market.agents.rates import Rate
 from lab.market.agents.signals import status
 from lab.market.metrics import BASIS_POINTS
-from lab.market.trading import TradingPool
 from lab.search.trials import Trial
-from lab.stats.estimate import Estimate
+from lab.stats.bootstrap import student
+from lab.stats.estimate import Estimate, Student
 
-SIZE_ONLY = "size-"  # a trial whose name starts so is no remedy: it is there for the curve of sizes
 SHAPE = {"width", "layers"}
 
 
@@ -43,7 +42,7 @@ class Effect:
     position: int  # among the evidence's trials
     gap: Estimate
     test: Estimate
-    # -1, 0 or 1: the side of zero on which each lies, allowing for the number of remedies tried.
+    # -1, 0 or 1: the side of zero on which each lies, allowing for the number of trials compared.
     gap_sign: int
     test_sign: int
     idle: bool  # it gave the baseline's very agents
@@ -59,27 +58,21 @@ class Remedies:
 class _Scores:
     """The trials' scores by repeat, and the luck of the bars behind them."""
 
-    def __init__(self, evidence: Evidence, pool: TradingPool) -> None:
-        self.evidence, self.repeats = evidence, Repeats.of(evidence)
-        trials = range(len(evidence.trials))
-        self.curves = [Curves.of(evidence, trial) for trial in trials]
-        self.bootstrap = Bootstrap(pool)
-        self.test, self.resampled = [], []
-        for trial in trials:
-            returns = np.array(
-                [pool.returns(evidence.output(TEST, trial, at)) for at in range(evidence.repeats)]
-            )
+    def __init__(self, evidence: Evidence) -> None:
+        self.fold, test = evidence.block.folds[-1], Pooled(evidence.block.folds, TEST)
+        self.curves, self.test, self.resampled, self.units = [], [], [], test.units
+        for trial in range(len(evidence.trials)):
+            returns = np.array([*map(trading_pool(test).returns, test.single_outputs(trial))])
+            self.curves.append(Curves.of(self.fold, trial))
             self.test.append(returns.mean(axis=1) * BASIS_POINTS)
-            self.resampled.append(
-                pool.moments(returns.mean(axis=0), self.bootstrap.weights)[0] * BASIS_POINTS
-            )
+            self.resampled.append(net_return(test, returns.mean(axis=0)))
 
     def outcome(self, trial: int) -> Outcome:
-        curves, cell = self.curves[trial], self.evidence.diagnostics[trial][0]
+        curves, cell = self.curves[trial], self.fold.diagnostics[trial][0]
         train, validation = (curves.rate(curve, curves.kept) for curve in ("train", "validation"))
-        period = self._period(self.resampled[trial])
+        period = student(self.resampled[trial], self.units)
         return Outcome(
-            self.evidence.trials[trial],
+            self.fold.trials[trial],
             cell["weights"],
             cell["train_rows"],
             status(curves, curves.kept),
@@ -90,13 +83,13 @@ class _Scores:
         )
 
     def effect(self, trial: int, looks: int) -> Effect:
-        cells, baseline = self.evidence.diagnostics[trial], self.evidence.diagnostics[0]
+        cells, baseline = self.fold.diagnostics[trial], self.fold.diagnostics[0]
         own, other = self.curves[trial], self.curves[0]
         if cells[0]["train_rows"] == baseline[0]["train_rows"]:
             train = own.rate("train", own.kept, other.segments("train", other.kept))
         else:
             train = own.rate("train", own.kept) - other.rate("train", other.kept)
-        period = self._period(self.resampled[trial] - self.resampled[0])
+        period = student(self.resampled[trial] - self.resampled[0], self.units)
         gap, test = (
             (self._gap(trial) - self._gap(0), period + train),
             (self.test[trial] - self.test[0], period),
@@ -114,21 +107,16 @@ class _Scores:
         curves = self.curves[trial]
         return curves.segments("train", curves.kept).mean(axis=1) - self.test[trial]
 
-    def _period(self, resampled: np.ndarray) -> Rate:
-        return Rate(resampled[0], standard_error(resampled, self.bootstrap.units), self.bootstrap.units - 1)
-
-    def _estimate(self, by_repeat: np.ndarray, bars: Rate, looks: int = 1) -> Estimate:
-        se, df = self.repeats.standard_error(by_repeat)
-        rate = Rate(float(by_repeat.mean()), float(se), float(df)) + replace(bars, value=0.0)
-        return rate.estimate(looks, self.repeats.why_no_spread)
+    def _estimate(self, by_repeat: np.ndarray, bars: Student, looks: int = 1) -> Estimate:
+        total = self.fold.splits.student(by_repeat) + replace(bars, value=0.0)
+        return total.estimate(looks, self.fold.splits.why_no_spread)
 
 
-def compare_remedies(evidence: Evidence, pool: TradingPool) -> Remedies:
-    scores = _Scores(evidence, pool)
+def compare_remedies(evidence: Evidence) -> Remedies:
+    scores = _Scores(evidence)
     outcomes = [scores.outcome(trial) for trial in range(len(evidence.trials))]
-    remedies = [at for at, trial in enumerate(evidence.trials) if at and not trial.name.startswith(SIZE_ONLY)]
     sizes = [outcome for outcome in outcomes if _but_shape(outcome) == _but_shape(outcomes[0])]
-    effects = [scores.effect(trial, len(remedies)) for trial in remedies]
+    effects = [scores.effect(trial, len(outcomes) - 1) for trial in range(1, len(outcomes))]
     return Remedies(outcomes, effects, sorted(sizes, key=lambda outcome: outcome.weights))
 
 

@@ -1,21 +1,20 @@
 """What each remedy does to an overfit baseline."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings
-from lab.analysis.wording import count, listing, with_interval
-from lab.market.accounts.performance import main_evidence
-from lab.market.agents.curves import Curves, has_curves
+from lab.analysis.findings import RunFindings
+from lab.market.agents.curves import has_curves
 from lab.market.agents.learning_section import RATE, curve_blocks
 from lab.market.agents.remedies import Effect, Outcome, Remedies, compare_remedies
-from lab.market.agents.signals import find_signals
 from lab.report import style
-from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing
-from lab.report.estimates import about, ends, spread, why_null
-from lab.report.names import trial_name
+from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
+from lab.report.estimates import about, ends, spread, trial_name, why_null
+from lab.report.reasons import spell
+from lab.report.wording import count, listing, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,16 +25,21 @@ ON_TEST = {-1: "lowers the test score", 0: "", 1: "raises the test score"}
 SCORES = {"train": style.TRAIN, "validation": style.EVAL, "test": style.TEST}
 
 
-def section(run: Run, findings: Findings) -> Section:
-    if run.study.search != "list" or not has_curves(run.samples[0]):
+@only_for("market")
+def section(run: Run, findings: RunFindings) -> Section:
+    if run.study.search != "list" or not has_curves(findings.main.evidence):
         return Section(TITLE, [missing(TITLE, "they need a named list of agents, with the baseline first")])
-    evidence, pool = main_evidence(run, findings)
-    if evidence.trials[0].number != 0:
+    if findings.main.evidence.trials[0].number != 0:
         return Section(TITLE, [missing(TITLE, "the baseline, the first trial, has not finished")])
-    remedies = compare_remedies(evidence, pool)
+    remedies = compare_remedies(findings.main.evidence)
+    blocks = partial(_blocks, remedies, findings)
+    return Section(TITLE, blocks, _verdict(remedies), sample={"remedies": _summary(remedies)})
+
+
+def _blocks(remedies: Remedies, findings: RunFindings) -> list[Block]:
     luck = (
         "95% intervals cover the luck of the repeats, the train bars and the test period, which is "
-        f"resampled in {pool.unit_name}.{about(findings)}"
+        f"resampled in {findings.main.unit_name}.{about(findings)}"
     )
 
     blocks: list[Block] = []
@@ -49,10 +53,9 @@ def section(run: Run, findings: Findings) -> Section:
     blocks.append(_outcome_table(remedies, luck))
     if len(remedies.sizes) > 1:
         blocks.append(_sizes(remedies.sizes, luck))
-    curves = Curves.of(evidence, 0)
-    blocks += curve_blocks("baseline", "The baseline", curves, find_signals(curves), pool, about(findings))
-    summary = {(evidence.size, evidence.draw): {"remedies": _summary(remedies)}}
-    return Section(TITLE, blocks, verdict=_verdict(remedies), samples=summary)
+    return blocks + curve_blocks(
+        "baseline", "The baseline", findings.main.evidence.folds[-1], 0, about(findings)
+    )
 
 
 def _name(remedies: Remedies, position: int) -> str:
@@ -136,7 +139,7 @@ def _verdict(remedies: Remedies) -> list[str]:
     gap = remedies.outcomes[0].gap
     sentences = [f"The baseline's train-test gap in bp a bar is {with_interval(gap, signed=True)}."]
     if gap.reason:
-        return [*sentences, f"No remedy can be tested. {gap.reason}"]
+        return [*sentences, f"No remedy can be tested. {spell(gap.reason)}"]
     for phrases, measure, wanted in ((ON_GAP, "gap_sign", -1), (ON_TEST, "test_sign", 1)):
         for sign in (wanted, -wanted):
             found = [effect for effect in remedies.effects if getattr(effect, measure) == sign]
@@ -152,5 +155,6 @@ def _summary(remedies: Remedies) -> dict[str, dict[str, Any]]:
         _name(remedies, effect.position): effect.gap.columns("gap_effect")
         | effect.test.columns("test_effect")
         | {"narrows_gap": effect.gap_sign < 0, "raises_test": effect.test_sign > 0}
+        | {"lowers_test": effect.test_sign < 0}
         for effect in remedies.effects
     }

@@ -8,24 +8,30 @@ import pandas as pd
 
 from lab.core.task import RESAMPLES
 from lab.market.backtests.cscv import Overfitting
-from lab.market.backtests.search import Search
+from lab.market.backtests.search import Search, Untested
 from lab.market.backtests.spa import Superiority
 from lab.report import style
 from lab.report.blocks import Block, Plot, Table, missing
+from lab.report.reasons import SENTENCES
 from lab.stats.estimate import ALPHA, Missing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Row = tuple[str, float | Missing, str]  # a test, its result, and how to read it
-STILL = Missing("the returns never vary")
+SENTENCES |= {
+    Untested.IDLE: "no strategy has {} or more separate periods with varying returns",
+    Untested.ALIKE: "it ranks strategies, and there are no two that differ",
+    Untested.SHORT: "it needs at least {} periods",
+    Untested.STILL: "the returns never vary",
+}
 FEWEST_PERIODS = 30  # for the Sharpe tests, which rest on a normal approximation
 FEWEST_RANKED = 4  # of two strategies without an edge, one leads steadily in over a tenth of all studies
 PBO = "Probability of backtest overfitting"
 
 
 def known(value: float) -> float | Missing:
-    return float(value) if math.isfinite(value) else STILL
+    return float(value) if math.isfinite(value) else Missing(Untested.STILL)
 
 
 def p_value(test: Superiority | Missing) -> float | Missing:

@@ -1,6 +1,7 @@
 """All tests of one search, on the returns that picked its winner."""
 
 from dataclasses import dataclass
+from enum import auto
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,19 @@ from lab.market.backtests.cscv import BLOCKS, Overfitting, cscv
 from lab.market.backtests.sharpe import Moments, deflate, moments
 from lab.market.backtests.spa import FEWEST_ACTIVE, Superiority, spa
 from lab.stats.estimate import Missing
+from lab.stats.reasons import Code
 
 FEWEST_BLOCKS = 6
-UNTESTABLE = Missing(f"no strategy has {FEWEST_ACTIVE} or more separate periods with varying returns")
+
+
+class Untested(Code):
+    IDLE = auto()
+    ALIKE = auto()
+    SHORT = auto()
+    STILL = auto()
+
+
+UNTESTABLE = Missing(Untested.IDLE.given(FEWEST_ACTIVE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +94,7 @@ def assess(returns: np.ndarray, periods_per_year: float, selected: int | None = 
 def _overfitting(returns: np.ndarray) -> Overfitting | Missing:
     blocks = min(BLOCKS, len(returns) // 4 * 2)
     if (returns == returns[:, :1]).all():
-        return Missing("it ranks strategies, and there are no two that differ")
+        return Missing(Untested.ALIKE)
     if blocks < FEWEST_BLOCKS:
-        return Missing(f"it needs at least {2 * FEWEST_BLOCKS} periods")
+        return Missing(Untested.SHORT.given(2 * FEWEST_BLOCKS))
     return cscv(returns, blocks)

@@ -1,35 +1,49 @@
 """The section of every trading study."""
 
-import numpy as np
+from functools import partial
+
 import pandas as pd
 
-from lab.analysis.evidence import Evidence, Run
-from lab.analysis.findings import Findings
-from lab.core.task import EVAL
-from lab.market.accounts.performance import main_evidence
+from lab.analysis.evidence import Run
+from lab.analysis.findings import RunFindings
+from lab.market.accounts.blocks import TRADING_TASKS
 from lab.market.backtests import blocks as parts
 from lab.market.backtests.study import Backtest, backtest
 from lab.market.trading import BUY_AND_HOLD
-from lab.report.blocks import Block, Paragraph, Section, Table, missing
-from lab.report.estimates import about
-from lab.report.names import trial_name
+from lab.report.blocks import Block, Paragraph, Section, Table, missing, only_for
+from lab.report.estimates import about, trial_name
 from lab.stats.estimate import ALPHA, Missing
 
-TITLE = "Luck or edge"
 SHOWN = 10
 
 
-def section(run: Run, findings: Findings) -> Section:
+@only_for(*TRADING_TASKS)
+def section(run: Run, findings: RunFindings) -> Section:
     main = findings.main
-    if isinstance(main.selected, Missing):
-        return Section(TITLE, [missing("Backtest tests", main.selected.reason)])
-    sample, _ = main_evidence(run, findings)
-    selected = sample.position(main.selected.trial)
-    result = backtest(sample, selected)
-    search, confidence = result.search, result.test.above()[selected]
-    test_sharpe = result.test.sharpe[selected] * search.annual
-    held = result.eval_baselines[BUY_AND_HOLD]
+    result = backtest(main.evidence, main.test, main.picks, main.winner.trial)
+    search, held = result.search, result.eval_baselines[BUY_AND_HOLD]
+    deflation = parts.deflation_sentence(
+        search, "On the eval returns that picked it, the selected trial", "trials"
+    )
+    if search.sharpe > 0 and held > 0:
+        deflation += f" That test is against zero; buy-and-hold has {held:.2f} on the same periods."
+    seeds = dict(zip(main.trials["trial"], result.seeds, strict=True)).get(main.winner.trial, [None] * 3)
+    summary = {
+        "eval": search.summary() | {"buy_and_hold_sharpe": held},
+        "test": {
+            "sharpe": result.test.sharpe[0] * search.annual,
+            "probabilistic_sharpe": result.test.above()[0],
+            "spa_p_value": {name: getattr(test, "p_value", None) for name, test in result.against.items()},
+            "interquartile_mean": dict(zip(("value", "low", "high"), seeds, strict=True)),
+        },
+    }
+    verdict = [deflation, *parts.overfitting_sentences(search)]
+    return Section("Luck or edge", partial(_blocks, result, findings), verdict, sample={"backtest": summary})
 
+
+def _blocks(result: Backtest, findings: RunFindings) -> list[Block]:
+    search, held = result.search, result.eval_baselines[BUY_AND_HOLD]
+    test_sharpe, confidence = result.test.sharpe[0] * search.annual, result.test.above()[0]
     rows = [
         *parts.search_rows(search, ", eval"),
         (
@@ -58,31 +72,11 @@ def section(run: Run, findings: Findings) -> Section:
     ]
     caption = (
         "Tests on net returns. Eval returns are the repeats' windows end to end "
-        f"({search.moments.periods[selected]:,} periods), with the seeds of one window "
+        f"({search.moments.periods[search.best]:,} periods), with the seeds of one window "
         f"averaged.{about(findings)}"
     )
-    blocks = [*parts.tests_table(rows, caption), *parts.overfitting_plot(search)]
-    deflation = parts.deflation_sentence(
-        search, "On the eval returns that picked it, the selected trial", "trials"
-    )
-    if search.sharpe > 0 and held > 0:
-        deflation += f" That test is against zero; buy-and-hold has {held:.2f} on the same periods."
-    verdict = [deflation, *parts.overfitting_sentences(search)]
-    summary = {
-        "eval": search.summary() | {"buy_and_hold_sharpe": held},
-        "test": {
-            "sharpe": test_sharpe,
-            "probabilistic_sharpe": confidence,
-            "spa_p_value": {name: getattr(test, "p_value", None) for name, test in result.against.items()},
-            "interquartile_mean": dict(zip(("value", "low", "high"), result.seeds[selected], strict=True)),
-        },
-    }
-    return Section(
-        TITLE,
-        [*blocks, Paragraph(_spa_sentence(result)), *_seeds(run, sample, result)],
-        verdict,
-        samples={(sample.size, sample.draw): {"backtest": summary}},
-    )
+    tests = [*parts.tests_table(rows, caption), *parts.overfitting_plot(search)]
+    return [*tests, Paragraph(_spa_sentence(result)), *_seeds(findings, result)]
 
 
 def _spa_sentence(result: Backtest) -> str:
@@ -98,9 +92,9 @@ def _spa_sentence(result: Backtest) -> str:
     )
 
 
-def _seeds(run: Run, sample: Evidence, result: Backtest) -> list[Block]:
-    metric = run.understanding.metric
-    order = np.argsort(-metric.sign * sample.scores[EVAL].mean(axis=1), kind="stable")
+def _seeds(findings: RunFindings, result: Backtest) -> list[Block]:
+    metric, sample = findings.metric, findings.main.evidence.block
+    order = findings.main.trials["eval_rank"].to_numpy().argsort()
     frame = pd.DataFrame(result.seeds[order], columns=["Test IQM", "Test IQM low", "Test IQM high"])
     frame.insert(0, "Trial", [trial_name(sample.trials[at]) for at in order])
     caption = (

@@ -5,7 +5,8 @@ from typing import cast
 
 import numpy as np
 
-from lab.analysis.evidence import Evidence
+from lab.analysis.evidence import Evidence, Fold
+from lab.analysis.pooled import Picks, Pooled
 from lab.core.task import EVAL, TEST
 from lab.market.backtests.search import UNTESTABLE, Search, assess
 from lab.market.backtests.seeds import interquartile_mean
@@ -19,34 +20,35 @@ from lab.stats.estimate import Missing
 class Backtest:
     search: Search  # on the eval returns
     eval_baselines: dict[str, float]  # the annual Sharpe ratio of each, on the same periods
-    test: Moments  # of each trial's bagged test returns
+    test: Moments  # of the selected trial's bagged test returns
     against: dict[str, Superiority | Missing]  # each baseline, on the test period
     seeds: np.ndarray  # trials x (interquartile mean, low, high) of the repeats' test scores
 
 
-def backtest(sample: Evidence, selected: int) -> Backtest:
-    """`selected` is a position in `sample.trials`."""
-    trials = range(len(sample.trials))
-    pool = cast(TradingPool, sample.pool(TEST, selected, 0))
-    search = assess(
-        np.column_stack([eval_returns(sample, trial) for trial in trials]), pool.periods_per_year, selected
-    )
-    returns = np.column_stack([pool.returns(sample.bagged(TEST, trial)) for trial in trials])
+def backtest(evidence: Evidence, test: Pooled, picks: Picks, selected: int) -> Backtest:
+    """`selected` numbers the last search's winner. Its trials are compared on the windows they share."""
+    pool, last = cast(TradingPool, test.pool), evidence.last_search
+    last = last.only({trial.number for trial in last.trials}, last.reached.min())
+    on_eval = np.column_stack([eval_returns(last, trial) for trial in range(len(last.trials))])
+    search = assess(on_eval, pool.periods_per_year, last.position(selected))
+    returns = np.column_stack([pool.returns(test.output(trial)) for trial in range(len(evidence.trials))])
     against = {
         name: spa(returns - pool.returns(output)[:, None]) or UNTESTABLE
         for name, output in pool.baselines().items()
     }
-    held = np.column_stack([eval_returns(sample, selected, name) for name in against])
+    held = np.column_stack([eval_returns(last, 0, name) for name in against])
     baselines = dict(zip(against, moments(held).sharpe * search.annual, strict=True))
-    seeds = np.array([*map(interquartile_mean, sample.scores[TEST])])
-    return Backtest(search, baselines, moments(returns), against, seeds)
+    seeds = np.array(
+        [*map(interquartile_mean, np.mean([fold.scores[TEST] for fold in evidence.block.folds], axis=0))]
+    )
+    return Backtest(search, baselines, moments(pool.returns(test.output(picks))[:, None]), against, seeds)
 
 
-def eval_returns(sample: Evidence, trial: int, baseline: str | None = None) -> np.ndarray:
+def eval_returns(fold: Fold, trial: int, baseline: str | None = None) -> np.ndarray:
     """A trial's eval windows end to end, traded by it or by a baseline. Seeds on one window are averaged."""
     windows: dict[np.datetime64, list[np.ndarray]] = {}
-    for repeat in range(sample.repeats):
-        pool = cast(TradingPool, sample.pool(EVAL, trial, repeat))
-        output = pool.baselines()[baseline] if baseline else sample.output(EVAL, trial, repeat)
+    for repeat in range(fold.repeats):
+        pool = cast(TradingPool, fold.pool(EVAL, trial, repeat))
+        output = pool.baselines()[baseline] if baseline else fold.output(EVAL, trial, repeat)
         windows.setdefault(pool.time[0], []).append(pool.returns(output))
     return np.concatenate([np.mean(windows[start], axis=0) for start in sorted(windows)])

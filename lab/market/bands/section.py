@@ -1,20 +1,18 @@
 """Each policy beside buy-and-hold, whether chance helps, and what the published split changes."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings
-from lab.analysis.wording import count, listing, number, with_interval
+from lab.analysis.findings import RunFindings
 from lab.core.settings import Params
-from lab.market.accounts.performance import main_evidence
 from lab.market.bands.analysis import Duel, Episodes, SplitOutcome, Standing
 from lab.report import style
-from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing
+from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, spread
+from lab.report.wording import count, listing, number, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,31 +20,28 @@ if TYPE_CHECKING:
 MONEY = "z,.0f"
 
 
-def section(run: Run, findings: Findings) -> Section:
-    episodes = Episodes(main_evidence(run, findings)[0])
+@only_for("episodes")
+def section(run: Run, findings: RunFindings) -> Section:
+    episodes = Episodes(findings.main.evidence)
     standings, duels = episodes.standings(), episodes.duels()
-    names = (
-        ["disjoint", "published"]
-        if run.understanding.facts["split"] == "disjoint"
-        else ["published", "disjoint"]
-    )
+    own_split = run.understanding.facts["split"]
+    names = [own_split, "published" if own_split == "disjoint" else "disjoint"]
     splits = dict(zip(names, episodes.splits(), strict=False))
-    own = splits[names[0]]
+    own = splits[own_split]
     ending = f"95% intervals from resampling daily returns, never episodes.{about(findings)}"
-    blocks: list[Block] = [
-        Paragraph(
-            f"A gain is the mean over all start days. The {own.episodes:,} test episodes overlap: their days "
-            f"hold only {count(own.separate_episodes, 'non-overlapping episode')}."
-        ),
-        *_standings(standings, ending),
-        *_duels(duels, ending),
-        *_splits(splits, ending),
-    ]
-    summary = {
-        "policies": [asdict(standing) for standing in standings],
-        "determinism": [asdict(duel) for duel in duels],
-        "splits": {name: asdict(outcome) for name, outcome in splits.items()},
-    }
+
+    def blocks() -> list[Block]:
+        return [
+            Paragraph(
+                f"A gain is the mean over all start days. The {own.episodes:,} test episodes overlap: their "
+                f"days hold only {count(own.separate_episodes, 'non-overlapping episode')}."
+            ),
+            *_standings(standings, ending),
+            *_duels(duels, ending),
+            *_splits(splits, ending),
+        ]
+
+    summary = {"policies": standings, "determinism": duels, "splits": splits}
     verdict = [_determinism(duels)] if duels else []
     return Section("Band policies", blocks, verdict, summary={"bands": summary})
 

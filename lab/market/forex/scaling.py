@@ -6,20 +6,28 @@ intervals are the corrected t over repeats, in which seeds on one window are one
 
 from collections import defaultdict
 from dataclasses import dataclass
+from enum import auto
 
 import numpy as np
 
-from lab.analysis.evidence import Evidence
-from lab.analysis.repeats import Repeats
+from lab.analysis.fold import Fold
 from lab.core.keys import digest
 from lab.core.task import EVAL
 from lab.market.forex.pool import ForexPool
 from lab.market.forex.trades import mean_growth_loss
 from lab.market.metrics import BASIS_POINTS
 from lab.stats.estimate import Estimate, Missing
+from lab.stats.reasons import Code
+from lab.stats.repeats import Repeats
 
 SIZE_PARAMETERS = {"fit_rows", "width", "layers"}
 AXES = {"data": "fit_bars", "model": "weights"}
+
+
+class NoSlope(Code):
+    NO_SWEEP = auto()
+    CONFOUNDED = auto()
+    ONE_SIZE = auto()
 
 
 @dataclass(frozen=True)
@@ -38,24 +46,25 @@ class Scaling:
     curves: dict[tuple[str, str], Curve]  # by loss (growth, in basis points; classification) and part
 
 
-def analyse_scaling(evidence: Evidence) -> Scaling | Missing:
-    members = _sweep(evidence)
+def analyse_scaling(fold: Fold) -> Scaling | Missing:
+    """All its trials have as many repeats."""
+    members = _sweep(fold)
 
     def diagnostic(name: str) -> np.ndarray:
-        return np.array([[cell[name] for cell in evidence.diagnostics[trial]] for trial in members], float)
+        return np.array([[cell[name] for cell in fold.diagnostics[trial]] for trial in members], float)
 
     sizes = {axis: diagnostic(name)[:, 0] for axis, name in AXES.items()}
     if all(np.ptp(values) == 0 for values in sizes.values()):
-        return Missing("No two trials differ in fit_rows, width or layers and in nothing else.")
+        return Missing(NoSlope.NO_SWEEP)
     losses = {
         ("growth", "train"): BASIS_POINTS * diagnostic("train_loss"),
-        ("growth", "validation"): BASIS_POINTS * _eval_losses(evidence, members),
+        ("growth", "validation"): BASIS_POINTS * _eval_losses(fold, members),
         ("classification", "train"): diagnostic("train_class_loss"),
         ("classification", "validation"): diagnostic("stop_class_loss"),
     }
-    repeats = Repeats.of(evidence)
+    repeats = fold.splits
     return Scaling(
-        trials=[evidence.trials[trial].number for trial in members],
+        trials=[fold.trials[trial].number for trial in members],
         sizes={axis: values.astype(int).tolist() for axis, values in sizes.items()},
         passes=(diagnostic("tokens_trained") / diagnostic("fit_bars")).mean(1).tolist(),
         curves={
@@ -71,26 +80,26 @@ def slopes(sizes: dict[str, np.ndarray], losses: np.ndarray, repeats: Repeats) -
     design = np.column_stack([np.ones(len(losses)), *(np.log2(sizes[axis]) for axis in varied)])
     coefficients, _, rank, _ = np.linalg.lstsq(design, losses)
     if rank < design.shape[1]:
-        return dict.fromkeys(sizes, Estimate.null("Data and model grow together in this sweep."))
+        return dict.fromkeys(sizes, Estimate.null(NoSlope.CONFOUNDED))
     found = dict(zip(varied, map(repeats.estimate, coefficients[1:]), strict=True))
-    return {axis: found.get(axis, Estimate.null(f"The sweep has one size of {axis}.")) for axis in sizes}
+    return {axis: found.get(axis, Estimate.null(NoSlope.ONE_SIZE.given(axis))) for axis in sizes}
 
 
-def _sweep(evidence: Evidence) -> list[int]:
+def _sweep(fold: Fold) -> list[int]:
     """The largest group of trials that differ in nothing but size."""
     groups = defaultdict(list)
-    for position, trial in enumerate(evidence.trials):
+    for position, trial in enumerate(fold.trials):
         others = {name: value for name, value in trial.params.items() if name not in SIZE_PARAMETERS}
         groups[digest(others)].append(position)
     return max(groups.values(), key=len)
 
 
-def _eval_losses(evidence: Evidence, members: list[int]) -> np.ndarray:
-    losses = np.empty((len(members), evidence.repeats))
-    for repeat in range(evidence.repeats):
-        pool = evidence.pool(EVAL, members[0], repeat)
+def _eval_losses(fold: Fold, members: list[int]) -> np.ndarray:
+    losses = np.empty((len(members), fold.repeats))
+    for repeat in range(fold.repeats):
+        pool = fold.pool(EVAL, members[0], repeat)
         assert isinstance(pool, ForexPool)
         results = pool.outcomes()
         for row, trial in enumerate(members):
-            losses[row, repeat] = mean_growth_loss(pool.sizes(evidence.output(EVAL, trial, repeat)), results)
+            losses[row, repeat] = mean_growth_loss(pool.sizes(fold.output(EVAL, trial, repeat)), results)
     return losses

@@ -1,18 +1,19 @@
 """The scaling sweep, and the cap on training that it ran under."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Evidence, Run
-from lab.analysis.findings import Findings
-from lab.analysis.wording import listing
-from lab.market.accounts.performance import main_evidence
-from lab.market.forex.scaling import AXES, Scaling, analyse_scaling
+from lab.analysis.findings import RunFindings
+from lab.market.forex.scaling import AXES, NoSlope, Scaling, analyse_scaling
 from lab.report import style
-from lab.report.blocks import Format, Paragraph, Plot, Section, Table, missing
+from lab.report.blocks import Block, Format, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, ends, spread, why_null
+from lab.report.reasons import SENTENCES
+from lab.report.wording import listing
 from lab.stats.estimate import Estimate, Missing
 
 if TYPE_CHECKING:
@@ -26,16 +27,33 @@ EXPLAINED = (
     "on the eval days, and the validation classification loss on the stop days. Classes are quantiles of "
     "each trial's own fit days. Knowing the volatility alone lowers that loss, so it is no sign of an edge."
 )
+SENTENCES |= {
+    NoSlope.NO_SWEEP: "No two trials differ in fit_rows, width or layers and in nothing else.",
+    NoSlope.CONFOUNDED: "Data and model grow together in this sweep.",
+    NoSlope.ONE_SIZE: "The sweep has one size of {}.",
+}
 
 
-def section(run: Run, findings: Findings) -> Section:
-    evidence, _ = main_evidence(run, findings)
-    place, scaling = (evidence.size, evidence.draw), analyse_scaling(evidence)
-    cap, tokens = _cap(evidence)
+@only_for("forex")
+def section(run: Run, findings: RunFindings) -> Section:
+    scaling = analyse_scaling(findings.main.evidence.block.folds[-1])
+    cap, tokens = _cap(findings.main.evidence)
     if isinstance(scaling, Missing):
         blocks = [Paragraph(cap), missing("The scaling sweep", scaling.reason)]
-        return Section(TITLE, [*blocks], [cap], samples={place: {"scaling": None} | tokens})
+        return Section(TITLE, blocks, [cap], sample={"scaling": None} | tokens)
+    summary = {
+        name: value
+        for (loss, part), curve in scaling.curves.items()
+        for axis, slope in curve.slopes.items()
+        for name, value in slope.columns(f"{loss}_{part}_by_{axis}").items()
+    }
+    verdict = [cap, *_readings(scaling)]
+    return Section(
+        TITLE, partial(_blocks, scaling, cap, findings), verdict, sample={"scaling": summary} | tokens
+    )
 
+
+def _blocks(scaling: Scaling, cap: str, findings: RunFindings) -> list[Block]:
     brackets = f"95% intervals by the corrected t over repeats.{about(findings)}"
     slopes = pd.DataFrame(
         {"Loss": UNITS[loss], "On": part}
@@ -52,41 +70,27 @@ def section(run: Run, findings: Findings) -> Section:
         name = f"{loss.title()}, {part}"
         points = points.join(pd.DataFrame(spread(name, point) for point in curve.points))
         formats[name] = "z.2f" if loss == "growth" else ".3f"
-    every_slope = {
-        f"{loss}_{part}_by_{axis}": slope
-        for (loss, part), curve in scaling.curves.items()
-        for axis, slope in curve.slopes.items()
-    }
-    summary = {
-        name: value for key, slope in every_slope.items() for name, value in slope.columns(key).items()
-    }
     caption = f"Loss over data size, a line for each model size. Bars: {brackets}"
-    return Section(
-        TITLE,
-        [
-            Paragraph(f"{cap} {EXPLAINED}"),
-            Plot("scaling", caption, lambda figure: _draw(figure, scaling), 5.2),
-            Table(
-                "scaling-slopes",
-                f"The change in loss for each doubling. Brackets: {brackets}",
-                slopes,
-                {"Twice the data": "+z.3g", "Twice the model": "+z.3g"},
-            ),
-            *why_null(("the slopes", slope) for slope in every_slope.values()),
-            Table(
-                "scaling",
-                f"Passes counts the rounds through the fit bars. Brackets: {brackets}",
-                points,
-                formats,
-            ),
-        ],
-        verdict=[cap, *_readings(scaling)],
-        samples={place: {"scaling": summary} | tokens},
-    )
+    return [
+        Paragraph(f"{cap} {EXPLAINED}"),
+        Plot("scaling", caption, lambda figure: _draw(figure, scaling), 5.2),
+        Table(
+            "scaling-slopes",
+            f"The change in loss for each doubling. Brackets: {brackets}",
+            slopes,
+            {"Twice the data": "+z.3g", "Twice the model": "+z.3g"},
+        ),
+        *why_null(
+            ("the slopes", slope) for curve in scaling.curves.values() for slope in curve.slopes.values()
+        ),
+        Table(
+            "scaling", f"Passes counts the rounds through the fit bars. Brackets: {brackets}", points, formats
+        ),
+    ]
 
 
 def _cap(evidence: Evidence) -> tuple[str, dict[str, int]]:
-    cells = [cell for trial in evidence.diagnostics for cell in trial]
+    cells = [cell for fold in evidence.folds for trial in fold.diagnostics for cell in trial]
     caps = sorted({cell["token_cap"] for cell in cells})
     cap = " or ".join(f"{cap:,}" for cap in caps)
     capped = sum(cell["ended_by"] == "tokens" for cell in cells)

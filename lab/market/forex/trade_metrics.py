@@ -5,19 +5,26 @@ overlap within a day and never across one, so intervals resample days.
 """
 
 from dataclasses import dataclass
+from enum import auto
 
 import numpy as np
 
-from lab.analysis.bootstrap import interval
 from lab.core.keys import derive_rng
 from lab.core.task import RESAMPLES
 from lab.market.forex.new_york import CLOSE
 from lab.market.forex.pool import DAYS_PER_YEAR, HOURS, ForexPool
 from lab.market.forex.trades import HORIZONS, LOSS_CAP, profits
 from lab.market.metrics import BASIS_POINTS, sharpe_ratio
+from lab.stats.bootstrap import interval
 from lab.stats.estimate import Estimate
+from lab.stats.reasons import Code
 
 SIDES = ("long", "short")
+
+
+class NoMetric(Code):
+    NO_TRADE = auto()
+    ONE_DAY = auto()
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,7 @@ def _sums(pool: ForexPool, output: np.ndarray) -> np.ndarray:
 def _metrics(daily: np.ndarray, weights: np.ndarray) -> TradeMetrics:
     count, longs, size, wins, profit, loss = daily @ weights.T
     if not count[0]:
-        null = Estimate.null("No trade was made.")
+        null = Estimate.null(NoMetric.NO_TRADE)
         return TradeMetrics(0, np.nan, np.nan, null, null, null, null)
     days, traded = daily.shape[1], int(np.count_nonzero(daily[0]))
     count = np.where(count > 0, count, np.nan)
@@ -90,5 +97,5 @@ def _metrics(daily: np.ndarray, weights: np.ndarray) -> TradeMetrics:
         winning=interval(wins / count, traded).within((0, 1)),
         profit=interval(BASIS_POINTS * profit / count, traded),
         loss=interval(BASIS_POINTS * loss / count, traded),
-        sharpe=sharpe if days > 1 else Estimate.null("One day has no spread of daily profits."),
+        sharpe=sharpe if days > 1 else Estimate.null(NoMetric.ONE_DAY),
     )

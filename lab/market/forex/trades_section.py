@@ -1,26 +1,24 @@
 """The selected trial's single trades on test: by side, horizon, pair and hour of the day."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings
-from lab.core.task import TEST
-from lab.market.accounts.performance import main_evidence
+from lab.analysis.findings import RunFindings
 from lab.market.forex.pool import ForexPool
-from lab.market.forex.trade_metrics import TradeMetrics, analyse_trades
+from lab.market.forex.trade_metrics import NoMetric, TradeFindings, TradeMetrics, analyse_trades
 from lab.report import style
-from lab.report.blocks import Format, Paragraph, Plot, Section, Table, missing
+from lab.report.blocks import Block, Format, Paragraph, Plot, Section, Table, only_for
 from lab.report.estimates import about, column, spread, why_null
-from lab.stats.estimate import Missing
+from lab.report.reasons import SENTENCES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TITLE = "Single trades"
 FORMATS: dict[str, Format] = {
     "Trades": ",d",
     "Long": ".0%",
@@ -29,14 +27,21 @@ FORMATS: dict[str, Format] = {
     "Sharpe": "z.1f",
 }
 FORMATS |= {"Profit": "z.2f", "Loss": "z.2f"}
+SENTENCES |= {
+    NoMetric.NO_TRADE: "No trade was made.",
+    NoMetric.ONE_DAY: "One day has no spread of daily profits.",
+}
 
 
-def section(run: Run, findings: Findings) -> Section:
-    if isinstance(pick := findings.main.selected, Missing):
-        return Section(TITLE, [missing("Trade metrics", pick.reason)])
-    evidence, pool = main_evidence(run, findings)
-    assert isinstance(pool, ForexPool)
-    found = analyse_trades(pool, evidence.bagged(TEST, evidence.position(pick.trial)))
+@only_for("forex")
+def section(run: Run, findings: RunFindings) -> Section:
+    pool = cast(ForexPool, findings.main.test.pool)
+    found = analyse_trades(pool, findings.main.test.output(findings.main.picks))
+    summary = {side: _summary(metrics) for side, metrics in found.by_side.items()}
+    return Section("Single trades", partial(_blocks, found, pool, findings), sample={"trades": summary})
+
+
+def _blocks(found: TradeFindings, pool: ForexPool, findings: RunFindings) -> list[Block]:
     explained = (
         "A trade is one horizon of one decision of the selected trial on test. Each pays the whole spread "
         "on its own; in the account, opposite orders cancel first. Size is the mean share of the "
@@ -57,22 +62,17 @@ def section(run: Run, findings: Findings) -> Section:
     }
     hours = tables["hour"].frame
     caption = "Test trades by the hour of New York's clock in which they open. Bars: 95% intervals."
-    summary = {side: _summary(metrics) for side, metrics in found.by_side.items()}
-    return Section(
-        TITLE,
-        [
-            Paragraph(explained),
-            *(tables[name] for name in ("side", "horizon", "pair")),
-            Plot("trades-by-hour", caption, lambda figure: _draw(figure, hours), 5.0),
-            tables["hour"],
-            *why_null(
-                (f"metrics of {label}" if name != "side" else f"metrics of {label} trades", metrics.profit)
-                for name, group in groups.items()
-                for label, metrics in group.items()
-            ),
-        ],
-        samples={(evidence.size, evidence.draw): {"trades": summary}},
-    )
+    return [
+        Paragraph(explained),
+        *(tables[name] for name in ("side", "horizon", "pair")),
+        Plot("trades-by-hour", caption, lambda figure: _draw(figure, hours), 5.0),
+        tables["hour"],
+        *why_null(
+            (f"metrics of {label}" if name != "side" else f"metrics of {label} trades", metrics.profit)
+            for name, group in groups.items()
+            for label, metrics in group.items()
+        ),
+    ]
 
 
 def _frame(title: str, group: Mapping[Any, TradeMetrics]) -> pd.DataFrame:

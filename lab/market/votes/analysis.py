@@ -1,26 +1,29 @@
 """Votes among the trials that share a reward, against the member that eval scores would have picked."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import auto
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from lab.analysis.bootstrap import Bootstrap
-from lab.analysis.evidence import Evidence
+from lab.analysis.evidence import Evidence, Fold
+from lab.analysis.pooled import Bootstrap
 from lab.core.task import EVAL, TEST, Pool
 from lab.market.pool import MarketPool
 from lab.market.votes import rules as votes
 from lab.stats.estimate import Estimate, Missing
+from lab.stats.reasons import Code
 
 MEMORY = 60  # bars behind the trailing weights
 MAX_MEMBERS = 20
-RULES = {
-    "plurality": "Plurality",
-    "thresholded": "Thresholded",
-    "eval_weighted": "Weighted by eval score",
-    "trailing_weighted": f"Weighted by the last {MEMORY} bars",
-}
+RULES = ("plurality", "thresholded", "eval_weighted", "trailing_weighted")
+
+
+class NoVote(Code):
+    ONE_MEMBER = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,7 @@ class Panel:
     """The trials of one reward."""
 
     members: dict[int, Voter]  # by position in the sample's trials
-    best: int  # on eval
+    best: int  # on eval, in the last fold
     votes: dict[str, Voter]  # by rule
     agreement: list[Agreement]  # each pair, then all members if they are more than two
 
@@ -71,18 +74,18 @@ class VoteFindings:
     rule: str
 
 
-def analyse_votes(evidence: Evidence, threshold: int) -> VoteFindings | Missing:
+def analyse_votes(evidence: Evidence, test: Bootstrap, threshold: int) -> VoteFindings | Missing:
+    """Each fold sets its own weights and best member. `test` resamples the folds' joined test pool."""
     groups: dict[str, list[int]] = defaultdict(list)
     for position, trial in enumerate(evidence.trials):
         groups[trial.params.get("reward", "net")].append(position)
-    bootstrap = Bootstrap(evidence.pool(TEST, 0, 0))
     panels = {
-        reward: _panel(evidence, members[:MAX_MEMBERS], threshold, bootstrap)
+        reward: _panel(evidence.block.folds, members[:MAX_MEMBERS], threshold, test)
         for reward, members in groups.items()
         if len(members) > 1
     }
     if not panels:
-        return Missing("A vote needs at least two trials with the same reward.")
+        return Missing(NoVote.ONE_MEMBER)
     evals = {(reward, rule): panel.votes[rule].eval for reward, panel in panels.items() for rule in RULES}
     return VoteFindings(panels, *max(evals, key=evals.__getitem__))
 
@@ -99,47 +102,49 @@ def take_votes(tables: np.ndarray, pool: Pool, evals: np.ndarray, threshold: int
     ]
 
 
-def _panel(evidence: Evidence, members: list[int], threshold: int, bootstrap: Bootstrap) -> Panel:
-    pool, scores = bootstrap.pool, evidence.scores[EVAL][members]
-    means = scores.mean(axis=1)
-    windows = np.array([evidence.pool(EVAL, 0, repeat).key for repeat in range(evidence.repeats)])
+def _panel(folds: list[Fold], members: list[int], threshold: int, test: Bootstrap) -> Panel:
+    evals = np.mean([_evals(fold, members, threshold) for fold in folds], axis=0)
 
-    evals, singles, chosen = [], [], []
-    for repeat in range(evidence.repeats):
-        on_eval, on_test = (
-            np.array([evidence.output(part, member, repeat) for member in members]) for part in (EVAL, TEST)
-        )
-        # A vote is not scored on the window that set its weights: they come from the other windows.
-        others = windows != windows[repeat]
-        elsewhere = scores[:, others].sum(axis=1)
-        window = evidence.pool(EVAL, 0, repeat)
-        evals.append([window.score(table) for table in take_votes(on_eval, window, elsewhere, threshold)])
-        voted = take_votes(on_test, pool, means, threshold)
-        singles.append([bootstrap.scores(table) for table in (*on_test, *voted)])
-        chosen.append(_moves_in_play(on_test, voted[0], pool))
+    def joined(output: Callable[[Fold, int], np.ndarray]) -> np.ndarray:
+        """On test: the members, then the votes, then each fold's best member on eval."""
+        by_fold = []
+        for fold in folds:
+            tables, means = (
+                np.array([output(fold, at) for at in members]),
+                fold.scores[EVAL][members].mean(axis=1),
+            )
+            voted = take_votes(tables, fold.pool(TEST, 0, 0), means, threshold)
+            by_fold.append([*tables, *voted, tables[means.argmax()]])
+        return np.concatenate(by_fold, axis=1)
 
-    tables = np.array([evidence.bagged(TEST, member) for member in members])
-    outputs = [*tables, *take_votes(tables, pool, means, threshold)]
-    bagged, single = [bootstrap.scores(output) for output in outputs], np.mean(singles, axis=0)
-    best = int(means.argmax())
+    singles, chosen = [], []
+    for repeat in range(folds[0].repeats):
+        tables = joined(partial(lambda repeat, fold, at: fold.output(TEST, at, repeat), repeat))
+        singles.append([*map(test.scores, tables)])
+        chosen.append(_moves_in_play(tables[: len(members)], tables[len(members)], test.pool))
+    outputs = joined(lambda fold, at: fold.bagged(TEST, at))
+    bagged, single = np.array([*map(test.scores, outputs)]), np.mean(singles, axis=0)
+    scores = bagged, bagged - bagged[-1], single, single - single[-1]
     voters = [
-        Voter(
-            float(score),
-            outputs[at],
-            single[at],
-            *map(
-                bootstrap.estimate,
-                (bagged[at], bagged[at] - bagged[best], single[at], single[at] - single[best]),
-            ),
-        )
-        for at, score in enumerate([*means, *np.mean(evals, axis=0)])
+        Voter(float(score), outputs[at], single[at], *(test.estimate(kind[at]) for kind in scores))
+        for at, score in enumerate(evals)
     ]
     return Panel(
         members=dict(zip(members, voters, strict=False)),
-        best=members[best],
+        best=members[folds[-1].scores[EVAL][members].mean(axis=1).argmax()],
         votes=dict(zip(RULES, voters[len(members) :], strict=True)),
         agreement=agreement(np.array(chosen), members),
     )
+
+
+def _evals(fold: Fold, members: list[int], threshold: int) -> list[float]:
+    """Of the members, then the votes. A vote is not scored on the window that set its weights."""
+    scores, windows, votes = fold.scores[EVAL][members], fold.splits.observation, []
+    for repeat in range(fold.repeats):
+        tables, pool = np.array([fold.output(EVAL, at, repeat) for at in members]), fold.pool(EVAL, 0, repeat)
+        elsewhere = scores[:, windows != windows[repeat]].sum(axis=1)
+        votes.append([*map(pool.score, take_votes(tables, pool, elsewhere, threshold))])
+    return [*scores.mean(axis=1), *np.mean(votes, axis=0)]
 
 
 def _moves_in_play(tables: np.ndarray, vote: np.ndarray, pool: Pool) -> np.ndarray:

@@ -1,50 +1,43 @@
 """Whether a vote of agents beats its best member."""
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 
 from lab.analysis.evidence import Evidence, Run
-from lab.analysis.findings import Findings
-from lab.analysis.wording import with_interval
+from lab.analysis.findings import RunFindings
 from lab.market.accounts.blocks import account_table, equity_plot
-from lab.market.accounts.performance import Accountant, main_evidence
+from lab.market.accounts.performance import performance
 from lab.market.pool import MarketPool
-from lab.market.votes.analysis import MAX_MEMBERS, RULES, VoteFindings, analyse_votes
+from lab.market.votes.analysis import MAX_MEMBERS, MEMORY, NoVote, VoteFindings, analyse_votes
 from lab.market.votes.rules import four_day_rule
 from lab.report import style
-from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing
-from lab.report.estimates import about, spread
-from lab.report.names import trial_name
+from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
+from lab.report.estimates import about, spread, trial_name
+from lab.report.reasons import SENTENCES
+from lab.report.wording import with_interval
 from lab.stats.estimate import Missing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TITLE = "Votes"
+RULES = {
+    "plurality": "Plurality",
+    "thresholded": "Thresholded",
+    "eval_weighted": "Weighted by eval score",
+    "trailing_weighted": f"Weighted by the last {MEMORY} bars",
+}
+SENTENCES[NoVote.ONE_MEMBER] = "A vote needs at least two trials with the same reward."
 
 
-def section(run: Run, findings: Findings) -> Section:
-    if run.study.task["name"] != "market":
-        return Section(TITLE, [missing("Votes", "Only the agents of a market study can vote")])
-    evidence, pool = main_evidence(run, findings)
-    assert isinstance(pool, MarketPool)
-    threshold, place = run.understanding.facts["vote_threshold"], (evidence.size, evidence.draw)
-    found = analyse_votes(evidence, threshold)
+@only_for("market")
+def section(run: Run, findings: RunFindings) -> Section:
+    evidence, threshold = findings.main.evidence, run.understanding.facts["vote_threshold"]
+    found = analyse_votes(evidence, findings.main.test, threshold)
     if isinstance(found, Missing):
-        return Section(TITLE, [missing("Votes", found.reason)], samples={place: {"vote": None}})
-
-    scores = _scores(found, evidence)
-    ending = f" Brackets: 95% intervals, which resample {pool.unit_name}.{about(findings)}"
-    caption = (
-        f"Members and votes, by {findings.metric.label}. Gains are over the member with the best eval score. "
-        "Bagged: each member is the average of its repeats. Single: each repeat's own agents vote."
-    )
-    method = (
-        f"Trials with the same reward vote together (the first {MAX_MEMBERS} at most). Each answers for the "
-        "vote's own holding, and the vote pays its own costs. A tie keeps the holding; the thresholded vote "
-        f"trades when one side leads by more than {threshold}. Weights follow each member's gain over cash."
-    )
+        return Section(TITLE, [missing("Votes", found.reason)], sample={"vote": None})
     panel = found.panels[found.reward]
     vote = panel.votes[found.rule]
     summary = {
@@ -52,23 +45,36 @@ def section(run: Run, findings: Findings) -> Section:
         "rule": found.rule,
         "best_member": evidence.trials[panel.best].number,
         "test": vote.test.value,
-        "gain": vote.gain.value,
-        "gain_low": vote.gain.low,
-        "gain_high": vote.gain.high,
+        **vote.gain.columns("gain"),
         "single_gain": vote.single_gain.value,
         "beats_best_member": vote.wins,
     }
-    blocks: list[Block] = [
+    blocks = partial(_blocks, found, threshold, findings)
+    return Section(TITLE, blocks, _verdict(found, evidence, findings), sample={"vote": summary})
+
+
+def _blocks(found: VoteFindings, threshold: int, findings: RunFindings) -> list[Block]:
+    scores = _scores(found, findings.main.evidence)
+    caption = (
+        f"Members and votes, by {findings.metric.label}. Gains are over the member with the best eval score. "
+        "Bagged: each member is the average of its repeats. Single: each repeat's own agents vote. Brackets: "
+        f"95% intervals, which resample {findings.main.unit_name}.{about(findings)}"
+    )
+    method = (
+        f"Trials with the same reward vote together (the first {MAX_MEMBERS} at most). Each answers for the "
+        "vote's own holding, and the vote pays its own costs. A tie keeps the holding; the thresholded vote "
+        f"trades when one side leads by more than {threshold}. Weights follow each member's gain over cash."
+    )
+    return [
         Paragraph(method),
         _forest(scores[scores["Voter"].isin(RULES.values())], findings),
-        Table("votes", caption + ending, scores),
-        *_accounts(found, evidence, pool, about(findings)),
-        _agreement(found, evidence, about(findings)),
+        Table("votes", caption, scores),
+        *_accounts(found, findings),
+        _agreement(found, findings.main.evidence, about(findings)),
     ]
-    return Section(TITLE, blocks, _verdict(found, evidence, findings), samples={place: {"vote": summary}})
 
 
-def _verdict(found: VoteFindings, evidence: Evidence, findings: Findings) -> list[str]:
+def _verdict(found: VoteFindings, evidence: Evidence, findings: RunFindings) -> list[str]:
     panel = found.panels[found.reward]
     vote, best = panel.votes[found.rule], trial_name(evidence.trials[panel.best])
     answer = "beats" if vote.wins else "loses to" if vote.loses else "is not shown to beat"
@@ -99,7 +105,7 @@ def _scores(found: VoteFindings, evidence: Evidence) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _forest(votes: pd.DataFrame, findings: Findings) -> Plot:
+def _forest(votes: pd.DataFrame, findings: RunFindings) -> Plot:
     def draw(figure: "Figure") -> None:
         ax = figure.subplots()
         labels = list(votes["Reward"] + ": " + votes["Voter"].str.lower())
@@ -115,18 +121,19 @@ def _forest(votes: pd.DataFrame, findings: Findings) -> Plot:
     return Plot("votes", caption + about(findings), draw, style.forest_height(len(votes)))
 
 
-def _accounts(found: VoteFindings, evidence: Evidence, pool: MarketPool, ending: str) -> list[Block]:
-    panel, accountant = found.panels[found.reward], Accountant(pool)
+def _accounts(found: VoteFindings, findings: RunFindings) -> list[Block]:
+    panel, evidence, test = found.panels[found.reward], findings.main.evidence, findings.main.test
+    pool = cast(MarketPool, test.pool)
     outputs = {
         "vote": panel.votes[found.rule].output,
         f"best member ({trial_name(evidence.trials[panel.best])})": panel.members[panel.best].output,
         "buy after four falls": four_day_rule(pool.price, pool.scheme),
         "buy after four rises": four_day_rule(pool.price, pool.scheme, buy_falls=False),
     } | pool.baselines()
-    accounts = {name: accountant.performance(pool.trade(output)) for name, output in outputs.items()}
+    accounts = {name: performance(test, pool.trade(output)) for name, output in outputs.items()}
     caption = (
         f"The vote with the best eval score ({RULES[found.rule].lower()}, {found.reward} reward) on test, "
-        f"beside its best member and the four-day rule both ways, all at the same costs.{ending}"
+        f"beside its best member and the four-day rule both ways, all at the same costs.{about(findings)}"
     )
     return [
         equity_plot("vote-equity", caption, accounts, pool),

@@ -2,26 +2,27 @@
 
 from typing import TYPE_CHECKING
 
+from lab.analysis.draws import DrawFindings
 from lab.analysis.evidence import Run
-from lab.analysis.findings import DrawFindings, Findings
-from lab.analysis.wording import number
+from lab.analysis.findings import Findings
 from lab.core.sizes import format_size
 from lab.report import style
-from lab.report.blocks import Block, Format, Plot, Section, Table
+from lab.report.blocks import Block, Format, Plot, Table, missing, shown_as
 from lab.report.cells import value_text
 from lab.report.estimates import column, titled, why_null
+from lab.report.wording import number
 from lab.stats.estimate import Estimate, Missing, finite
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TITLE = "Train draws"
 MAX_PAIRS = 15
 
 
-def section(run: Run | None, findings: Findings) -> Section:
+@shown_as("Train draws")
+def section(run: Run | None, findings: Findings) -> list[Block]:
     if isinstance(findings.draws, Missing):
-        return Section(TITLE, [*why_null([("agreement between draws", findings.draws)])])
+        return [missing("agreement between draws", findings.draws.reason)]
     blocks: list[Block] = []
     for draws in findings.draws:
         size = format_size(draws.size) if draws.size else ""
@@ -32,7 +33,7 @@ def section(run: Run | None, findings: Findings) -> Section:
             *_agreement(draws, slug, at),
             *_variance(draws, slug, at),
         ]
-    return Section(TITLE, blocks)
+    return blocks
 
 
 def _plot(findings: Findings, draws: DrawFindings, slug: str, at: str) -> Plot:

@@ -7,25 +7,25 @@ import pandas as pd
 
 from lab.analysis.ensembles import TOP_K
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings
+from lab.analysis.findings import RunFindings
 from lab.report import style
-from lab.report.blocks import Plot, Section, Table
+from lab.report.blocks import Block, Plot, Table, missing, shown_as
 from lab.report.cells import value_text
-from lab.report.estimates import about, column, landmarks, scored, titled, why_null
+from lab.report.estimates import about, column, drawn, landmarks, scored, titled
 from lab.report.sections.scatter import mark_picks, marker_size, positions
 from lab.stats.estimate import Missing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TITLE = "Ensembles"
 MAX_TRIALS = 100  # drawn beside the ensemble
 
 
-def section(run: Run | None, findings: Findings) -> Section:
+@shown_as("Ensembles")
+def section(run: Run, findings: RunFindings) -> list[Block]:
     top_k = findings.main.top_k
     if isinstance(top_k, Missing):
-        return Section(TITLE, [*why_null([("ensembles", top_k)])])
+        return [missing("ensembles", top_k.reason)]
     frame = titled(
         top_k, {"k": "k", "eval": "Eval (single)", "test": "Test (bagged)", "gain": "Gain over selected"}
     )
@@ -34,17 +34,17 @@ def section(run: Run | None, findings: Findings) -> Section:
         "intervals."
     )
     table = Table("top-k", caption + scored(findings), frame, {"k": value_text}, landmarks(top_k["k"]))
-    return Section(TITLE, [_plot(findings, top_k), table])
+    return [_plot(findings, top_k), table]
 
 
-def _plot(findings: Findings, top_k: pd.DataFrame) -> Plot:
+def _plot(findings: RunFindings, top_k: pd.DataFrame) -> Plot:
     sample, ks = findings.main, column(top_k, "k")
     row = int(np.flatnonzero(ks <= TOP_K)[-1])
     k = int(ks[row])
 
     def draw(figure: "Figure") -> None:
         left, right = figure.subplots(1, 2)
-        place, test = positions(sample), column(sample.trials, "test_mean")
+        place, test = positions(sample), drawn(sample, "test_mean")
         near = place <= MAX_TRIALS
         test = np.where(near, test, np.nan)
         marks = {"markersize": marker_size(near.sum()), "linestyle": "", "marker": "o"}

@@ -6,17 +6,19 @@ import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings, Gap, Pick
-from lab.analysis.wording import decimals, number
+from lab.analysis.findings import RunFindings
+from lab.analysis.gap import Gap
+from lab.analysis.search import Pick
 from lab.report import style
-from lab.report.blocks import Block, Paragraph, Plot, Section, Table
+from lab.report.blocks import Block, Paragraph, Plot, Table, shown_as
 from lab.report.estimates import about, ends, sample_title, scored, spread, why_null
+from lab.report.reasons import spell
+from lab.report.wording import decimals, number
 from lab.stats.estimate import Estimate, Missing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TITLE = "The gap explained"
 MEANINGS = {
     "selection": "eval less row holdout: picking the winner, and the sample's luck",
     "overlap": "row holdout less day holdout: what the model memorised about its days or groups",
@@ -27,13 +29,11 @@ MEANINGS = {
 }
 
 
-def section(run: Run | None, findings: Findings) -> Section:
-    sample = findings.main
-    gap, selected = sample.gap, sample.selected
-    if isinstance(gap, Missing) or isinstance(selected, Missing):
-        return Section(
-            TITLE, [*why_null([("the terms of the gap", gap), ("corrected eval score", sample.corrected)])]
-        )
+@shown_as("The gap explained")
+def section(run: Run, findings: RunFindings) -> list[Block]:
+    gap, selected = findings.main.gap, findings.main.winner
+    if isinstance(gap, Missing):
+        return [*why_null([("the terms of the gap", gap), ("corrected eval score", findings.main.corrected)])]
     terms = {name: term for name in MEANINGS if (term := getattr(gap, name)) is not None}
     frame = pd.DataFrame(
         {"Term": name.capitalize()} | spread("Size", term) | {"Meaning": MEANINGS[name]}
@@ -43,15 +43,15 @@ def section(run: Run | None, findings: Findings) -> Section:
     blocks: list[Block] = [_waterfall(findings, gap, selected)] if gap.total.value is not None else []
     blocks.append(Table("gap", caption + scored(findings), frame))
     if gap.note and all(term.reason != gap.note for term in terms.values()):
-        blocks.append(Paragraph(gap.note, "note"))
+        blocks.append(Paragraph(spell(gap.note), "note"))
     blocks += why_null(terms.items())
     blocks += _scores(findings, gap, selected)
     if len(findings.samples) > 1:
         blocks.append(_every_sample(findings))
-    return Section(TITLE, blocks)
+    return blocks
 
 
-def _waterfall(findings: Findings, gap: Gap, selected: Pick) -> Plot:
+def _waterfall(findings: RunFindings, gap: Gap, selected: Pick) -> Plot:
     terms = {name: getattr(gap, name) for name in MEANINGS if name != "total"}
     steps = {
         name: term.times(1 if name == "bagging" else -1)
@@ -110,7 +110,7 @@ def _waterfall(findings: Findings, gap: Gap, selected: Pick) -> Plot:
     return Plot("gap", caption + about(findings), draw)
 
 
-def _scores(findings: Findings, gap: Gap, selected: Pick) -> list[Block]:
+def _scores(findings: RunFindings, gap: Gap, selected: Pick) -> list[Block]:
     scores = {
         "Eval": (selected.eval, "the rows that selected it"),
         "Corrected eval": (findings.main.corrected, "eval rows alone, with selection bootstrapped out"),
@@ -133,7 +133,7 @@ def _scores(findings: Findings, gap: Gap, selected: Pick) -> list[Block]:
     ]
 
 
-def _every_sample(findings: Findings) -> Table:
+def _every_sample(findings: RunFindings) -> Table:
     rows = []
     for sample in findings.samples:
         row: dict[str, object] = {"Sample": sample_title(findings, sample)}

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings, SampleFindings
+from lab.analysis.findings import Findings
+from lab.analysis.search import SearchFindings
 from lab.report import style
-from lab.report.blocks import Block, Paragraph, Plot, Section
+from lab.report.blocks import Block, Paragraph, Plot, shown_as
 from lab.report.cells import is_missing, value_text
-from lab.report.estimates import about, column
+from lab.report.estimates import about, drawn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +28,8 @@ UNSET = "(unset)"
 SIDES = (("eval", style.EVAL, "o", -0.17), ("test", style.TEST, "^", 0.17))
 
 
-def section(run: Run | None, findings: Findings) -> Section:
+@shown_as("Parameters")
+def section(run: Run | None, findings: Findings) -> list[Block]:
     sample = findings.main
     names = varied(sample)
     pages = [names[start : start + PANELS] for start in range(0, min(len(names), MAX_PARAMETERS), PANELS)]
@@ -39,10 +41,10 @@ def section(run: Run | None, findings: Findings) -> Section:
     ]
     if fixed:
         blocks.append(Paragraph(f"The same in every trial: {'; '.join(fixed)}."))
-    return Section("Parameters", blocks)
+    return blocks
 
 
-def varied(sample: SampleFindings) -> list[str]:
+def varied(sample: SearchFindings) -> list[str]:
     def differs(values: pd.Series) -> bool:
         first = _text(values.iat[0])
         return any(_text(value) != first for value in values)
@@ -60,7 +62,7 @@ def _plot(findings: Findings, names: list[str], number: int) -> Plot:
     down = math.ceil(len(names) / across)
 
     def draw(figure: "Figure") -> None:
-        scores = {side: column(trials, f"{side}_mean") for side in ("eval", "test")}
+        scores = {side: drawn(findings.main, f"{side}_mean") for side in ("eval", "test")}
         centred = {side: values - pd.Series(values).mean() for side, values in scores.items()}
         first = None
         for position, name in enumerate(names):

@@ -5,37 +5,41 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import RULE_LABELS, RULES_CAVEAT, Findings, Rule
+from lab.analysis.findings import RunFindings
+from lab.analysis.rules import Rule
 from lab.report import style
-from lab.report.blocks import Block, Paragraph, Plot, Section, Table
-from lab.report.estimates import about, ends, scored, spread, trial_title, why_null
+from lab.report.blocks import Block, Paragraph, Plot, Table, shown_as
+from lab.report.estimates import RULE_LABELS, about, ends, rule_label, scored, spread, trial_title, why_null
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+CAVEAT = "Picking a rule by its test score is selection too: the winner here is flattered in its turn."
 
-def section(run: Run | None, findings: Findings) -> Section:
+
+@shown_as("Selection rules")
+def section(run: Run, findings: RunFindings) -> list[Block]:
     found = findings.main.rules
     rules = [rule for rule in found.values() if isinstance(rule, Rule)]
     others = [rule for rule in rules if rule.name != "best_mean" and rule.gain.value is not None]
     blocks: list[Block] = []
     if others:
-        blocks += [_plot(findings, others), _table(findings, rules), Paragraph(RULES_CAVEAT)]
+        blocks += [_plot(findings, others), _table(findings, rules), Paragraph(CAVEAT)]
     blocks += why_null((RULE_LABELS[name].lower(), rule) for name, rule in found.items())
     blocks += why_null(
-        (f"the gain of {rule.label.lower()}", rule.gain) for rule in rules if rule.name != "best_mean"
+        (f"the gain of {rule_label(rule).lower()}", rule.gain) for rule in rules if rule.name != "best_mean"
     )
-    return Section("Selection rules", blocks)
+    return blocks
 
 
-def _plot(findings: Findings, rules: list[Rule]) -> Plot:
+def _plot(findings: RunFindings, rules: list[Rule]) -> Plot:
     def draw(figure: "Figure") -> None:
         ax = figure.subplots()
         for label, gains, color, offset in (
             ("Bagged", [rule.gain for rule in rules], style.TEST, -0.14),
             ("Single models", [rule.single_gain for rule in rules], style.EVAL, 0.14),
         ):
-            names = [rule.label for rule in rules]
+            names = [rule_label(rule) for rule in rules]
             style.forest(ax, names, *ends(gains), color=color, offset=offset, label=label)
         ax.set_xlabel("Gain on test over selected (95% interval)")
         ax.locator_params(axis="x", nbins=5)
@@ -48,10 +52,10 @@ def _plot(findings: Findings, rules: list[Rule]) -> Plot:
     return Plot("rules", caption + about(findings), draw, style.forest_height(len(rules)) + 0.4)
 
 
-def _table(findings: Findings, rules: list[Rule]) -> Table:
+def _table(findings: RunFindings, rules: list[Rule]) -> Table:
     cells = max(rule.fits for rule in rules)
     frame = pd.DataFrame(
-        {"Rule": rule.label, "Picks": _members(findings, rule), "Eval (single)": rule.eval}
+        {"Rule": rule_label(rule), "Picks": _members(findings, rule), "Eval (single)": rule.eval}
         | {"Test (bagged)": rule.test.value}
         | spread("Gain (bagged)", rule.gain)
         | {"Test (single)": rule.single_test.value}
@@ -67,6 +71,6 @@ def _table(findings: Findings, rules: list[Rule]) -> Table:
     return Table("rules", caption + scored(findings), frame)
 
 
-def _members(findings: Findings, rule: Rule) -> str:
+def _members(findings: RunFindings, rule: Rule) -> str:
     first, *more = rule.members
     return f"{len(rule.members)} trials" if more else trial_title(findings.main, first)

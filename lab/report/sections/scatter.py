@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lab.analysis.findings import Findings, Pick, SampleFindings
-from lab.analysis.wording import number
+from lab.analysis.findings import Findings
+from lab.analysis.search import Pick, SearchFindings
 from lab.lazy import load
 from lab.report import style
 from lab.report.blocks import Plot
-from lab.report.estimates import about, column, sample_title, trial_title
+from lab.report.estimates import about, column, drawn, found, sample_title, trial_title
+from lab.report.wording import number
 from lab.stats.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def test_against_eval(findings: Findings) -> Plot:
 
     def draw(figure: "Figure") -> None:
         ax = figure.subplots()
-        x, y = column(sample.trials, "eval_mean"), column(sample.trials, "test_mean")
+        x, y = drawn(sample, "eval_mean"), drawn(sample, "test_mean")
         alpha = _bar_alpha(len(x)) * 0.7
         style.error_bars(ax, y, *_bar(sample, "eval"), horizontal=True, alpha=alpha, linewidth=0.8)
         style.error_bars(ax, x, *_bar(sample, "test"), alpha=alpha, linewidth=0.8)
@@ -52,10 +53,11 @@ def test_against_eval(findings: Findings) -> Plot:
 def by_rank(findings: Findings, side: str) -> Plot:
     sample = findings.main
     color = style.EVAL if side == "eval" else style.TEST
+    named = sample.named and len(sample.trials) <= MAX_NAMED
 
     def draw(figure: "Figure") -> None:
         ax = figure.subplots()
-        x, y = positions(sample), column(sample.trials, f"{side}_mean")
+        x, y = positions(sample), drawn(sample, f"{side}_mean")
         style.error_bars(ax, x, *_bar(sample, side), color=color, alpha=_bar_alpha(len(x)))
         ax.plot(x, y, "o", color=color, markersize=marker_size(len(x)))
         mark_picks(ax, sample, x, y)
@@ -63,7 +65,7 @@ def by_rank(findings: Findings, side: str) -> Plot:
             _mark_baselines(ax, sample)
         ax.set_xlabel("Trials by eval rank (1 is the best)")
         ax.set_ylabel(f"{side.capitalize()} {findings.metric.label}" + _bar_label(sample, side))
-        if _named(sample):
+        if named:
             names = [style.shorten(name, 22) for name in sample.trials["name"]]
             ax.set_xticks(x, names, rotation=35, ha="right", rotation_mode="anchor")
         else:
@@ -73,7 +75,7 @@ def by_rank(findings: Findings, side: str) -> Plot:
     bars = _bar_text(sample, side)
     caption = f"{side.capitalize()} score of each trial, in order of eval score."
     caption += f" Bars: {bars}." if bars else ""
-    return Plot(f"{side}-by-rank", caption + about(findings), draw, 3.9 if _named(sample) else 3.2)
+    return Plot(f"{side}-by-rank", caption + about(findings), draw, 3.9 if named else 3.2)
 
 
 def every_sample(findings: Findings) -> Plot:
@@ -84,7 +86,7 @@ def every_sample(findings: Findings) -> Plot:
     def draw(figure: "Figure") -> None:
         for position, sample in enumerate(samples, 1):
             ax = figure.add_subplot(down, across, position)
-            x, y = column(sample.trials, "eval_mean"), column(sample.trials, "test_mean")
+            x, y = drawn(sample, "eval_mean"), drawn(sample, "test_mean")
             ax.plot(x, y, "o", color=style.EVAL, markersize=marker_size(len(x)) * 0.75)
             mark_picks(ax, sample, x, y, scale=0.8)
             title = style.shorten(sample_title(findings, sample), 24)
@@ -99,12 +101,12 @@ def every_sample(findings: Findings) -> Plot:
     return Plot("test-against-eval-by-sample", caption, draw, 0.8 + 2.0 * down)
 
 
-def positions(sample: SampleFindings) -> np.ndarray:
+def positions(sample: SearchFindings) -> np.ndarray:
     """Each trial's place by eval score, from 1; tied trials stand side by side."""
     return np.argsort(np.argsort(column(sample.trials, "eval_rank"), kind="stable")) + 1
 
 
-def mark_picks(ax: "Axes", sample: SampleFindings, x: np.ndarray, y: np.ndarray, scale: float = 1) -> None:
+def mark_picks(ax: "Axes", sample: SearchFindings, x: np.ndarray, y: np.ndarray, scale: float = 1) -> None:
     """Open marks of different shapes, so that both show when one trial is both."""
     for pick, role, marker, size, color in (
         (sample.selected, "Selected", "o", 9.5, style.SELECTED),
@@ -119,10 +121,10 @@ def mark_picks(ax: "Axes", sample: SampleFindings, x: np.ndarray, y: np.ndarray,
             ax.plot(x[at], y[at], marker, color=color, label=label, zorder=4, clip_on=False, **marks)  # type: ignore[arg-type]
 
 
-def _mark_baselines(ax: "Axes", sample: SampleFindings) -> None:
+def _mark_baselines(ax: "Axes", sample: SearchFindings) -> None:
     """Only those near the trials: a line at chance would flatten a plot of good AUCs."""
     low, high = ax.get_ylim()
-    for baseline, dashes in zip(sample.baselines or [], itertools.cycle(("--", ":")), strict=False):  # type: ignore[arg-type]
+    for baseline, dashes in zip(found(sample, "baselines") or [], itertools.cycle(("--", ":")), strict=False):
         if baseline.score is not None and 2 * low - high < baseline.score < 2 * high - low:
             label = style.capitalised(baseline.name)
             ax.axhline(baseline.score, color=style.BASELINE, linestyle=dashes, linewidth=1, label=label)
@@ -133,29 +135,23 @@ def _correlation(estimate: Estimate) -> str:
     return "undefined" if estimate.value is None else number(estimate.value, 3) + interval
 
 
-def _named(sample: SampleFindings) -> bool:
-    return (
-        isinstance(sample.selected, Pick) and bool(sample.selected.name) and len(sample.trials) <= MAX_NAMED
-    )
-
-
-def _bar(sample: SampleFindings, side: str) -> tuple[np.ndarray, np.ndarray]:
-    mean = column(sample.trials, f"{side}_mean")
+def _bar(sample: SearchFindings, side: str) -> tuple[np.ndarray, np.ndarray]:
+    mean = drawn(sample, f"{side}_mean")
     half = column(sample.trials, "eval_se" if side == "eval" else "test_sd")
     return mean - half, mean + half
 
 
-def _bar_label(sample: SampleFindings, side: str) -> str:
+def _bar_label(sample: SearchFindings, side: str) -> str:
     return f" ± 1 {'SE' if side == 'eval' else 'SD'}" if _bar_text(sample, side) else ""
 
 
-def _bar_text(sample: SampleFindings, side: str) -> str:
+def _bar_text(sample: SearchFindings, side: str) -> str:
     if np.isnan(_bar(sample, side)[0]).all():
         return ""
     if sample.repeats is None:
         return f"± 1 standard {'error' if side == 'eval' else 'deviation'}, as the table gives it"
     if side == "eval":
-        return f"± 1 standard error over {sample.repeats} repeats, corrected for the fit rows that they share"
+        return "± 1 standard error over each trial's repeats, corrected for the fit rows that they share"
     return "± 1 standard deviation over 20 resamples of the test pool, the same for every trial"
 
 

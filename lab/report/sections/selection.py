@@ -3,14 +3,16 @@
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings, Pick, SampleFindings
-from lab.analysis.wording import count, number, with_interval
+from lab.analysis.findings import Findings
+from lab.analysis.sample import SampleFindings
+from lab.analysis.search import Pick, SearchFindings
 from lab.core.study import Report
-from lab.report.blocks import Block, Bullets, Format, Paragraph, Section, Table
+from lab.report.blocks import Block, Bullets, Format, Paragraph, Table, shown_as
 from lab.report.cells import value_text
-from lab.report.estimates import sample_title, scored, spread, trial_title, why_null
+from lab.report.estimates import found, sample_title, scored, spread, trial_title, why_null
 from lab.report.sections import scatter
 from lab.report.sections.parameters import varied
+from lab.report.wording import count, number, with_interval
 from lab.stats.estimate import Missing
 
 TOP = 10
@@ -18,7 +20,8 @@ MAX_LISTED = 20
 MAX_DIAGNOSTICS = 3
 
 
-def section(run: Run | None, findings: Findings) -> Section:
+@shown_as("Eval against test")
+def section(run: Run | None, findings: Findings) -> list[Block]:
     sample = findings.main
     blocks: list[Block] = [scatter.test_against_eval(findings), *_picks(findings), *_search(sample)]
     blocks += why_null((name, Missing(reason)) for name, reason in sample.reasons.items())
@@ -26,8 +29,8 @@ def section(run: Run | None, findings: Findings) -> Section:
     if run and run.study.report.published and findings.metric.name == "auc":
         blocks.append(_published(findings, run.study.report))
     blocks += [scatter.by_rank(findings, "eval"), scatter.by_rank(findings, "test")]
-    blocks += [_top_trials(run, findings), *_ties(sample), *_baselines(findings)]
-    return Section("Eval against test", blocks)
+    blocks += [_top_trials(findings), *_ties(sample), *_baselines(findings)]
+    return blocks
 
 
 def _picks(findings: Findings) -> list[Block]:
@@ -41,7 +44,7 @@ def _picks(findings: Findings) -> list[Block]:
         {"Role": role, "Trial": pick.name or str(pick.trial)}
         | spread("Eval", pick.eval)
         | spread("Test", pick.test)
-        | {f"{side.capitalize()} rank": trials.at[pick.trial, f"{side}_rank"] for side in ("eval", "test")}
+        | {f"{side.capitalize()} rank": trials[f"{side}_rank"].get(pick.trial) for side in ("eval", "test")}
         for role, pick in picks.items()
     ]
     caption = (
@@ -63,7 +66,7 @@ def _picks(findings: Findings) -> list[Block]:
     return blocks + why_null(scores)
 
 
-def _search(sample: SampleFindings) -> list[Block]:
+def _search(sample: SearchFindings) -> list[Block]:
     facts = [
         ("Pearson", "Pearson correlation of eval and test scores", sample.pearson),
         ("Spearman", "Spearman (rank) correlation", sample.spearman),
@@ -81,7 +84,7 @@ def _search(sample: SampleFindings) -> list[Block]:
         ("overtuning", "Overtuning in the order that the trials ran", sample.overtuning_in_order),
     ]
     items = [f"{meaning}: {with_interval(fact)}." for _, meaning, fact in facts if fact.value is not None]
-    if not isinstance(optimism := sample.optimism, Missing):
+    if not isinstance(optimism := found(sample, "optimism"), Missing):
         items.append(
             f"Optimism of best on test: {number(optimism.optimism)}. Picked on half of the test pool, it "
             f"scores {number(optimism.picked_half)} there and {number(optimism.other_half)} on the other "
@@ -113,60 +116,54 @@ def _published(findings: Findings, report: Report) -> Table:
     )
 
 
-def _top_trials(run: Run | None, findings: Findings) -> Table:
+def _top_trials(findings: Findings) -> Table:
     sample = findings.main
     top = sample.trials.iloc[scatter.positions(sample).argsort()[:TOP]]
     parameters = varied(sample)
-    named = isinstance(sample.selected, Pick) and sample.selected.name
     titles = {
         "eval_rank": "Rank",
-        "name" if named else "trial": "Trial",
+        "name" if sample.named else "trial": "Trial",
         "eval_mean": "Eval",
         "eval_se": "Eval SE",
     }
     titles |= {"test_mean": "Test", "test_sd": "Test SD", "test_rank": "Test rank"}
-    if run:
-        diagnostics = [
-            name
-            for name in run.samples[-1].diagnostics[0][0]
-            if name in top and name not in sample.parameters and not name.endswith("seconds")
-        ]
-        titles |= {
-            name: name.replace("_", " ").capitalize() for name in [*diagnostics[:MAX_DIAGNOSTICS], "seconds"]
-        }
+    if isinstance(sample, SampleFindings):
+        diagnostics = [name for name in sample.diagnostics if not name.endswith("seconds")][:MAX_DIAGNOSTICS]
+        varying = [name for name in ("repeats", "learnt") if sample.trials[name].nunique() > 1]
+        titles |= {name: name.replace("_", " ").capitalize() for name in [*varying, *diagnostics, "seconds"]}
     columns = {title: top[name] for name, title in titles.items() if name in top and top[name].notna().any()}
     formats: dict[str, Format] = dict.fromkeys(("Rank", "Trial", "Test rank"), value_text)
-    formats |= {"Trees": ",.0f", "Seconds": ",.2f"}
+    formats |= {"Seconds": ",.2f"}
     for name in parameters:
         title = f"{name} (parameter)" if name in columns else name
         columns[title], formats[title] = top[name], value_text
     caption = f"The top {count(len(top), 'trial')} of {len(sample.trials):,} by eval score."
-    if run:
+    if sample.repeats:
         caption += " Eval is the mean score of a trial's models and test the score of their averaged output;"
         caption += " seconds and diagnostics are means over its cells."
     return Table("top-trials", caption + scored(findings), pd.DataFrame(columns), formats)
 
 
-def _ties(sample: SampleFindings) -> list[Block]:
-    if isinstance(sample.tied, Missing):
-        return [*why_null([("trials tied with the selected one", sample.tied)])]
-    if not sample.tied:
+def _ties(sample: SearchFindings) -> list[Block]:
+    if isinstance(tied := found(sample, "tied"), Missing):
+        return [*why_null([("trials tied with the selected one", tied)])]
+    if not tied:
         return [
             Paragraph("The corrected t-test on eval scores tells every other trial from the selected one.")
         ]
-    names = [trial_title(sample, trial).removeprefix("trial ") for trial in sample.tied[:MAX_LISTED]]
+    names = [trial_title(sample, trial).removeprefix("trial ") for trial in tied[:MAX_LISTED]]
     separator = "; " if any("," in name for name in names) else ", "
-    listing = separator.join(names + ["..."] * (len(sample.tied) > MAX_LISTED))
+    listing = separator.join(names + ["..."] * (len(tied) > MAX_LISTED))
     return [
         Paragraph(
-            f"The corrected t-test on eval scores cannot tell {len(sample.tied):,} of the "
+            f"The corrected t-test on eval scores cannot tell {len(tied):,} of the "
             f"{count(len(sample.trials) - 1, 'other trial')} from the selected one ({listing})."
         )
     ]
 
 
 def _baselines(findings: Findings) -> list[Block]:
-    baselines = findings.main.baselines
+    baselines = found(findings.main, "baselines")
     if isinstance(baselines, Missing):
         return [*why_null([("comparison with a baseline", baselines)])]
     frame = pd.DataFrame(

@@ -7,13 +7,15 @@ import pandas as pd
 
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
+from lab.analysis.search import Pick, SearchFindings
 from lab.core.sizes import format_size
 from lab.report import style
-from lab.report.blocks import Block, Format, Plot, Section, Table
+from lab.report.blocks import Block, Format, Plot, Table, shown_as
 from lab.report.cells import value_text
 from lab.report.estimates import (
     about,
     column,
+    found,
     landmarks,
     sample_title,
     scored,
@@ -22,7 +24,8 @@ from lab.report.estimates import (
     why_null,
 )
 from lab.report.sections import scatter
-from lab.stats.estimate import Missing
+from lab.report.verdict import basis
+from lab.stats.estimate import Estimate, Missing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,24 +34,25 @@ BANDS = {"trials": "a tenth of the trials", "repeats": "half of the repeats"}
 SERIES = {"eval": "Selected eval", "test": "Selected test", "regret": "Regret", "overtuning": "Overtuning"}
 
 
-def section(run: Run | None, findings: Findings) -> Section:
+@shown_as("More trials, repeats or data")
+def section(run: Run | None, findings: Findings) -> list[Block]:
     blocks = _levers(findings)
     if len({sample.size for sample in findings.samples}) > 1:
         blocks.append(_size_plot(findings))
     if len(findings.samples) > 1:
         blocks += [*_size_table(findings), scatter.every_sample(findings)]
-    for axis, sweep in (("trials", findings.main.by_trials), ("repeats", findings.main.by_repeats)):
+    for axis, sweep in (("trials", findings.main.by_trials), ("repeats", found(findings.main, "by_repeats"))):
         if isinstance(sweep, Missing):
             blocks += why_null([(f"the sweep over {axis}", sweep)])
         else:
             blocks += [_sweep_plot(findings, sweep, axis), _sweep_table(findings, sweep, axis)]
-    return Section("More trials, repeats or data", blocks)
+    return blocks
 
 
 def _levers(findings: Findings) -> list[Block]:
     levers = [lever for lever in findings.levers if lever.gain.value is not None]
     frame = pd.DataFrame(
-        {"Twice the": lever.name} | spread("Gain on test", lever.gain) | {"Measured": lever.basis}
+        {"Twice the": lever.name} | spread("Gain on test", lever.gain) | {"Measured": basis(lever)}
         for lever in levers
     )
     caption = (
@@ -58,11 +62,32 @@ def _levers(findings: Findings) -> list[Block]:
     return [*[Table("doublings", caption, frame)] * bool(levers), *notes]
 
 
+def _samples(findings: Findings) -> pd.DataFrame:
+    def row(sample: SearchFindings) -> dict[str, object]:
+        (own_eval, own_test), (best_eval, best_test) = (
+            (pick.eval, pick.test) if isinstance(pick, Pick) else (Estimate(None),) * 2
+            for pick in (sample.selected, sample.best_on_test)
+        )
+        return (
+            {
+                "Sample": sample_title(findings, sample),
+                "Trials": len(sample.trials),
+                "Selected eval": own_eval.number,
+            }
+            | spread("Selected test", own_test)
+            | {
+                "Best-on-test eval": best_eval.number,
+                "Best-on-test test": best_test.number,
+                "Regret": sample.regret.number,
+            }
+            | spread("Pearson", sample.pearson)
+            | spread("Spearman", sample.spearman)
+        )
+
+    return pd.DataFrame(map(row, findings.samples))
+
+
 def _size_table(findings: Findings) -> list[Block]:
-    titles = {"trials": "Trials", "selected_eval": "Selected eval", "selected_test": "Selected test"}
-    titles |= {"best_eval": "Best-on-test eval", "best_test": "Best-on-test test", "regret": "Regret"}
-    frame = titled(findings.sizes, titles | {"pearson": "Pearson", "spearman": "Spearman"})
-    frame.insert(0, "Sample", [sample_title(findings, sample) for sample in findings.samples])
     caption = (
         "The selected trial, the best on test and both correlations in each sample. Brackets: 95% intervals."
     )
@@ -72,28 +97,28 @@ def _size_table(findings: Findings) -> list[Block]:
         if sample is not findings.main
         for name in ("selected", "Pearson", "Spearman")
     )
-    return [Table("samples", caption, frame, {"Pearson": ".3f", "Spearman": ".3f"}), *notes]
+    return [Table("samples", caption, _samples(findings), {"Pearson": ".3f", "Spearman": ".3f"}), *notes]
 
 
 def _size_plot(findings: Findings) -> Plot:
-    sizes = findings.sizes
+    sizes = _samples(findings)
 
     def draw(figure: "Figure") -> None:
         scores, correlations = figure.subplots(1, 2)
-        size = column(sizes, "size")
+        size = np.array([sample.size for sample in findings.samples], float)
         steps = np.unique(size)
-        for ax, name, label, color, shift in (
-            (scores, "selected_eval", "Selected eval", style.EVAL, 1),
-            (scores, "selected_test", "Selected test", style.TEST, 1),
-            (correlations, "pearson", "Pearson", style.TRAIN, 0.985),
-            (correlations, "spearman", "Spearman", style.BASELINE, 1.015),
+        for ax, name, color, shift in (
+            (scores, "Selected eval", style.EVAL, 1),
+            (scores, "Selected test", style.TEST, 1),
+            (correlations, "Pearson", style.TRAIN, 0.985),
+            (correlations, "Spearman", style.BASELINE, 1.015),
         ):
             means = pd.Series(column(sizes, name)).groupby(size).mean()
             ax.plot(steps * shift, means, color=color, linewidth=1)
             style.error_bars(
-                ax, size * shift, column(sizes, f"{name}_low"), column(sizes, f"{name}_high"), color=color
+                ax, size * shift, column(sizes, f"{name} low"), column(sizes, f"{name} high"), color=color
             )
-            ax.plot(size * shift, column(sizes, name), "o", color=color, label=label)
+            ax.plot(size * shift, column(sizes, name), "o", color=color, label=name)
         for ax, label in (
             (scores, style.capitalised(findings.metric.label)),
             (correlations, "Eval-test correlation"),
@@ -106,7 +131,12 @@ def _size_plot(findings: Findings) -> Plot:
     caption = (
         "The selected trial's scores, and how well eval foretells test, by sample size. Bars: 95% intervals."
     )
-    return Plot("size-sweep", caption + " A point is one draw." * (sizes["draw"].nunique() > 1), draw, 3.1)
+    return Plot(
+        "size-sweep",
+        caption + " A point is one draw." * (len({sample.draw for sample in findings.samples}) > 1),
+        draw,
+        3.1,
+    )
 
 
 def _sweep_plot(findings: Findings, sweep: pd.DataFrame, axis: str) -> Plot:

@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from benchmarks.market_null import PLANTED, simulate
-from lab.analysis.analyse import analyse
+from lab.analysis.findings import analyse
 from lab.market.accounts import costs_section as costs
 from lab.market.accounts import equity_section as equity
 from lab.market.accounts.costs import analyse_costs

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 import lab
 from benchmarks.market_null import simulate
-from lab.analysis.analyse import analyse
+from lab.analysis.findings import analyse
 from lab.market.backtests.blocks import deflation_sentence, overfitting_sentences
 from lab.market.backtests.search import assess
 from lab.market.backtests.section import section

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from lab.analysis.repeats import Repeats
 from lab.market.forex.scaling import slopes
+from lab.stats.repeats import Repeats
 
 DATA, MODEL = (grid.ravel() for grid in np.meshgrid([1e4, 4e4, 16e4], [1e3, 8e3]))
 PLANE = (5 - 0.5 * np.log2(DATA) + 0.25 * np.log2(MODEL))[:, None]

@@ -5,36 +5,16 @@ pool meets the same resamples, so means and differences of these vectors are pai
 """
 
 import math
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from lab.core.keys import derive_rng
-from lab.core.task import RESAMPLES, Pool
-from lab.stats.estimate import Estimate, t_quantile
+from lab.stats.estimate import Estimate, Student, t_quantile
+from lab.stats.reasons import Why
 
 MIN_UNITS = 4
 LAST_BITS = 1e-12
 # The share of resamples that may have no score before those that do stop being a fair sample.
 MAX_UNDEFINED = 0.01
-UNDEFINED = "The score is undefined on these rows, as an AUC is where they hold one class."
-_WEIGHTS: WeakKeyDictionary[Pool, np.ndarray] = WeakKeyDictionary()  # many sections resample one pool
-
-
-class Bootstrap:
-    def __init__(self, pool: Pool) -> None:
-        self.pool = pool
-        self.units = pool.independent_units
-        if pool not in _WEIGHTS:
-            drawn = pool.draw_weights(RESAMPLES, derive_rng("bootstrap"))
-            _WEIGHTS[pool] = np.vstack([np.ones(pool.units), drawn])
-        self.weights = _WEIGHTS[pool]
-
-    def scores(self, output: np.ndarray) -> np.ndarray:
-        return self.pool.weighted(output, self.weights)
-
-    def estimate(self, scores: np.ndarray) -> Estimate:
-        return interval(scores, self.units)
 
 
 def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -52,20 +32,16 @@ def standard_error(scores: np.ndarray, units: int) -> float:
     return float(resamples.std(ddof=1)) * math.sqrt(units / (units - 1))
 
 
+def student(scores: np.ndarray, units: int) -> Student:
+    return Student(float(scores[0]), standard_error(scores, units), units - 1)
+
+
 def interval(scores: np.ndarray, units: int) -> Estimate:
     """Student's t on units - 1 degrees of freedom: percentiles are too narrow with few units."""
     if not math.isfinite(scores[0]):
-        return Estimate.null(UNDEFINED)
-    se = standard_error(scores, units)
-    if math.isfinite(se):
-        return Estimate.student(scores[0], se, units - 1)
-    if units < MIN_UNITS:
-        reason = (
-            f"An interval needs at least {MIN_UNITS} independent units, and these rows amount to {units}."
-        )
-    else:
-        reason = "The score is undefined in too many resamples, as an AUC is in a resample with one class."
-    return Estimate(float(scores[0]), reason=reason)
+        return Estimate.null(Why.UNDEFINED)
+    why = Why.FEW_UNITS.given(MIN_UNITS, units) if units < MIN_UNITS else Why.UNDEFINED_RESAMPLES
+    return student(scores, units).estimate(why_none=why)
 
 
 def intervals(
@@ -81,16 +57,10 @@ def unpaired_difference(
     first: np.ndarray, first_units: int, second: np.ndarray, second_units: int
 ) -> Estimate:
     """Between scores on two pools, with Welch's degrees of freedom."""
-    sides = (first, first_units), (second, second_units)
-    value = float(first[0] - second[0])
-    if not math.isfinite(value):
-        return Estimate.null(UNDEFINED)
-    for side in sides:
-        if reason := interval(*side).reason:
-            return Estimate(value, reason=reason)
-    a, b = (standard_error(*side) ** 2 for side in sides)
-    spread = a**2 / (first_units - 1) + b**2 / (second_units - 1)
-    return Estimate.student(value, math.sqrt(a + b), (a + b) ** 2 / spread if spread else math.inf)
+    if not math.isfinite(first[0] - second[0]):
+        return Estimate.null(Why.UNDEFINED)
+    why = interval(first, first_units).reason or interval(second, second_units).reason
+    return (student(first, first_units) - student(second, second_units)).estimate(why_none=why)
 
 
 def blocks_of(units: int, blocks: int) -> np.ndarray:

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from lab.analysis.evidence import Evidence
-from lab.core.task import EVAL
-from lab.stats.estimate import Estimate
+from lab.stats.estimate import Estimate, Student
+from lab.stats.reasons import Why
 
 
 def mean(values: np.ndarray, axis: int = -1) -> np.ndarray:
@@ -28,23 +27,15 @@ class Repeats:
     observation: np.ndarray  # each repeat's, from 0; repeats on the same eval rows share one
     eval_to_fit: float
 
-    @classmethod
-    def of(cls, evidence: Evidence) -> "Repeats":
-        seen: dict[str, int] = {}
-        keys = (evidence.pool(EVAL, 0, repeat).key for repeat in range(evidence.repeats))
-        return cls(np.array([seen.setdefault(key, len(seen)) for key in keys]), evidence.eval_to_fit)
-
     @property
     def observations(self) -> int:
         return int(self.observation.max()) + 1
 
     @property
-    def why_no_spread(self) -> str:
+    def why_no_spread(self) -> Why:
         if len(self.observation) == 1:
-            return "One repeat has no spread to measure."
-        if self.observations == 1:
-            return "All repeats share their eval rows and differ only by seed, so they are one observation."
-        return "Fewer than two repeats have a score."
+            return Why.ONE_REPEAT
+        return Why.ONE_OBSERVATION if self.observations == 1 else Why.FEW_SCORES
 
     def first(self, count: int) -> "Repeats":
         return Repeats(self.observation[:count], self.eval_to_fit)
@@ -61,13 +52,13 @@ class Repeats:
         share = _ratio((seeds**2).sum(-1), seeds.sum(-1) ** 2)
         return np.sqrt(variance * (share + corrected * self.eval_to_fit)), df
 
+    def student(self, values: np.ndarray) -> Student:
+        return Student(float(mean(values)), *map(float, self.standard_error(values)))
+
     def estimate(self, values: np.ndarray) -> Estimate:
-        value, (se, df) = float(mean(values)), self.standard_error(values)
-        if np.isnan(value):
-            return Estimate.null("No repeat has a score.")
-        if np.isnan(se):
-            return Estimate(value, reason=self.why_no_spread)
-        return Estimate.student(value, float(se), float(df))
+        if np.isnan(mean(values)):
+            return Estimate.null(Why.UNDEFINED)
+        return self.student(values).estimate(why_none=self.why_no_spread)
 
     def p_values(self, differences: np.ndarray) -> np.ndarray:
         """Two-sided, for a mean paired difference of zero."""

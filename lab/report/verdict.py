@@ -1,16 +1,23 @@
 """The findings in sentences. A claim needs an interval that excludes zero; else it says it cannot tell."""
 
-from lab.analysis.findings import DrawFindings, Gap, Lever, Pick, Rule, SampleFindings
-from lab.analysis.levers import clear_leader
-from lab.analysis.summary import why_untested
+from lab.analysis.draws import DrawFindings
+from lab.analysis.findings import Findings
+from lab.analysis.gap import Gap
+from lab.analysis.levers import Lever, clear_leader
+from lab.analysis.rules import Rule
+from lab.analysis.sample import SampleFindings
+from lab.analysis.search import Pick, SearchFindings
 from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS
-from lab.analysis.wording import count, listing, number, with_interval
 from lab.core.metric import Metric
 from lab.core.sizes import format_size
+from lab.report.estimates import found, trial_title
+from lab.report.reasons import spell
+from lab.report.wording import count, listing, number, with_interval
 from lab.stats.correlation import all_tied
 from lab.stats.estimate import Estimate, Missing
 
 CANNOT_TELL = "cannot tell at this budget"
+MAX_NAMED = 10
 GAP_CAUSES = {
     "selection": "selection (the luck of the eval rows and of winning on them)",
     "overlap": "overlap (eval rows share their days or groups with the rows fitted)",
@@ -18,51 +25,54 @@ GAP_CAUSES = {
 }
 
 
-def headline(sample: SampleFindings, metric: Metric) -> str:
-    if isinstance(sample.selected, Missing):
-        return f"No trial could be selected. {sample.selected.reason}"
-    pick = sample.selected
-    start = f"Trial {_name(pick)} was selected with an eval {metric.label} of {number(pick.eval.value)}"
+def headline(sample: SearchFindings) -> str:
+    if isinstance(pick := sample.selected, Missing):
+        return f"No trial could be selected. {spell(pick.reason)}"
+    start = (
+        f"Trial {_name(pick)} was selected with an eval {sample.metric.label} of {number(pick.eval.value)}"
+    )
     if pick.test.value is None:
         return f"{start}, but its test score is undefined."
-    if sample.repeats is None:
+    if not isinstance(sample, SampleFindings):
         return f"{start} and scored {number(pick.test.value)} on test."
-    ending = {True: ", which beats {}", False: ", which is not shown to beat {}", None: ""}[
-        sample.beats_baseline
-    ]
-    baselines = [] if isinstance(sample.baselines, Missing) else sample.baselines
-    names = [b.name for b in baselines if b.beaten == sample.beats_baseline]
-    return f"{start}; on new data expect {with_interval(pick.test)}{ending.format(listing(names))}."
+    start, beats = f"{start}; on new data expect {with_interval(pick.test)}", sample.beats_baseline
+    if not beats and not sample.selected_learnt:
+        return f"{start}, but it learnt nothing."
+    if isinstance(beats, Missing):
+        return f"{start}."
+    names = listing([b.name for b in found(sample, "baselines") if b.beaten == beats])
+    return f"{start}, which {'beats' if beats else 'is not shown to beat'} {names}."
 
 
-def verdict(
-    sample: SampleFindings,
-    one_of_many: bool,
-    draws: list[DrawFindings] | Missing,
-    levers: list[Lever],
-    metric: Metric,
-) -> list[str]:
-    pick = sample.selected
-    if isinstance(pick, Missing):
-        return [headline(sample, metric)]
-    if pick.test.value is None:
-        return [headline(sample, metric), pick.test.reason]
+def verdict(findings: Findings) -> list[str]:
+    """The sentences of the general findings. Those of a task's own sections follow them."""
+    sample, metric = findings.main, findings.metric
+    if sample.unscored:
+        return [headline(sample), *[spell(sample.unscored)] * bool(sample.selected)]
+    run = isinstance(sample, SampleFindings)
     sentences = [
-        _expectation(sample, pick, one_of_many, metric),
-        _gap(pick, sample.gap, metric),
-        _baselines(sample) if sample.repeats else "",
+        _expectation(sample, len(findings.samples) > 1),
+        _gap(sample.winner, found(sample, "gap"), metric),
+        _baselines(sample) if run else "",
         _tuning(sample),
         _ranking(sample),
-        _ensemble(sample.rules["top_k"]),
-        _draws(draws),
-        _levers(levers) if sample.repeats else _longer_search(sample, metric),
+        _ensemble(sample.rules["top_k"]) if run else "",
+        _draws(findings.draws),
+        _levers(findings.levers) if run else _longer_search(sample, metric),
     ]
     return [sentence for sentence in sentences if sentence]
 
 
-def cautions(sample: SampleFindings) -> list[str]:
+def cautions(findings: Findings) -> list[str]:
+    sample, warnings = findings.main, list(findings.warnings)
     evals = sample.trials["eval_mean"].dropna().to_numpy()
-    warnings = []
+    if idle := [trial_title(sample, trial) for trial in sample.trials["trial"][~sample.learnt]]:
+        names = listing(idle if len(idle) <= MAX_NAMED else [*idle[:MAX_NAMED], "more"])
+        left_out = " Correlations, the average trial and the figures leave such trials out."
+        warnings.append(
+            f"{len(idle):,} of {count(len(sample.trials), 'trial')} learnt nothing: {names}."
+            + left_out * (not sample.compared.all())
+        )
     if len(evals) > 1 and all_tied(evals):
         warnings.append(
             "All trials have the same eval score, so the first was selected. Do the parameters act?"
@@ -78,8 +88,8 @@ def _name(pick: Pick) -> str:
     return f"'{pick.name}'" if pick.name else str(pick.trial)
 
 
-def _expectation(sample: SampleFindings, pick: Pick, one_of_many: bool, metric: Metric) -> str:
-    where = ""
+def _expectation(sample: SearchFindings, one_of_many: bool) -> str:
+    pick, where = sample.winner, ""
     if one_of_many:
         where = (
             f" (size {format_size(sample.size)}, draw {sample.draw})"
@@ -89,12 +99,17 @@ def _expectation(sample: SampleFindings, pick: Pick, one_of_many: bool, metric: 
     averaged = f", with its {sample.repeats} models averaged" if (sample.repeats or 1) > 1 else ""
     trials = len(sample.trials)
     chosen = f"the best of {trials:,} on eval" if trials > 1 else "the only one"
-    doubt = pick.test.reason or f"Intervals resample {sample.unit_name}."
+    doubt = spell(pick.test.reason) or f"Intervals resample {sample.unit_name}."
     if sample.repeats is None:
         doubt = "A table of trials cannot give it an interval."
+    source = f"That is the test score of trial {_name(pick)}, {chosen}"
+    if isinstance(sample, SampleFindings) and len(sample.picks) > 1:
+        source = (
+            f"That pools the test rows of {len(sample.picks)} folds, in each of which the trial is {chosen}"
+        )
     return (
-        f"The {metric.label} to expect on new data like the test period is {with_interval(pick.test)}. "
-        f"That is the test score of trial {_name(pick)}, {chosen}{where}{averaged}. {doubt}"
+        f"The {sample.metric.label} to expect on new data like the test period is "
+        f"{with_interval(pick.test)}. {source}{where}{averaged}. {doubt}"
     )
 
 
@@ -123,42 +138,50 @@ def _gap(pick: Pick, gap: Gap | Missing, metric: Metric) -> str:
     if clear and (bagging := gap.bagging.times(metric.sign)).positive:
         parts.append(f"Averaging the models wins back {number(bagging.value)}.")
     if gap.note and (clear or flattery.positive):
-        parts.append(gap.note)
+        parts.append(spell(gap.note))
     return " ".join(parts)
 
 
 def _baselines(sample: SampleFindings) -> str:
-    if sample.beats_baseline is None or isinstance(sample.baselines, Missing):
-        return f"Whether it beats a baseline cannot be tested. {why_untested(sample)}"
+    if isinstance(sample.beats_baseline, Missing):
+        return f"Whether it beats a baseline cannot be tested. {spell(sample.beats_baseline.reason)}"
     edges = [
         f"{b.name} ({number(b.score)}; edge {number(b.edge.value, signed=True)})"
-        for b in sample.baselines
+        for b in found(sample, "baselines")
         if b.beaten == sample.beats_baseline
     ]
     if sample.beats_baseline:
         return f"It beats {listing(edges)}, by a one-sided test at the 5% level."
     start = f"It is not shown to beat {listing(edges)}, by a one-sided test at the 5% level."
+    if not sample.selected_learnt:
+        start = (
+            f"It learnt nothing, which is why it does not beat {listing(edges)}. Either the data hold "
+            "nothing to learn, or the settings keep the learner from it."
+        )
     if sample.detectable_edge is None:
         return f"{start} It scores the same as that baseline in every resample, so it has no edge to measure."
     edge = number(sample.detectable_edge)
     return f"{start} The smallest edge that these data would show four times in five is {edge}."
 
 
-def _tuning(sample: SampleFindings) -> str:
+def _tuning(sample: SearchFindings) -> str:
     gain = sample.tuning_gain
+    difference = (
+        f"On test, the selected trial gains {with_interval(gain, signed=True)} over the average trial."
+    )
+    if not sample.selected_learnt:
+        who = "The selected trial learnt nothing" if sample.learnt.any() else "No trial learnt anything"
+        return f"{who}, so tuning had no model to improve." + f" {difference}" * (gain.value is not None)
     if gain.value is None:
-        return f"Whether tuning helped: {CANNOT_TELL}. {gain.reason}"
+        return f"Whether tuning helped: {CANNOT_TELL}. {spell(gain.reason)}"
     if gain.positive or gain.negative:
         did, than, sign = ("helped", "better", 1) if gain.positive else ("hurt", "worse", -1)
         by = with_interval(gain.times(sign))
         return f"Tuning {did}: on test, the selected trial is {than} than the average trial by {by}."
-    difference = (
-        f"On test, the selected trial gains {with_interval(gain, signed=True)} over the average trial."
-    )
     return difference if sample.repeats is None else f"Whether tuning helped: {CANNOT_TELL}. {difference}"
 
 
-def _ranking(sample: SampleFindings) -> str:
+def _ranking(sample: SearchFindings) -> str:
     best, parts = sample.best_on_test, []
     if sample.pearson.value is not None:
         pearson = with_interval(sample.pearson, places=3)
@@ -168,10 +191,8 @@ def _ranking(sample: SampleFindings) -> str:
         parts.append(f"Trial {_name(best)} did better on test by {regret}, but nobody could have picked it.")
     elif sample.regret.value == 0:
         parts.append("No trial did better on test than the selected one.")
-    if not isinstance(sample.tied, Missing) and sample.tied:
-        parts.append(
-            f"On eval, {count(len(sample.tied), 'other trial')} cannot be told from the selected one."
-        )
+    if tied := found(sample, "tied"):
+        parts.append(f"On eval, {count(len(tied), 'other trial')} cannot be told from the selected one.")
     return " ".join(parts)
 
 
@@ -179,7 +200,7 @@ def _ensemble(rule: Rule | Missing) -> str:
     """Only the paper's ensemble, fixed beforehand: to name the best of several rules would be selection."""
     if isinstance(rule, Missing) or rule.gain.low is None:
         return ""
-    start = f"Averaging the top {len(rule.members)} trials"
+    start = f"Averaging the top {len(rule.picks[0])} trials"
     if rule.gain.positive:
         return f"{start} does better than the selected one, by {with_interval(rule.gain)}."
     if rule.gain.negative:
@@ -190,20 +211,26 @@ def _ensemble(rule: Rule | Missing) -> str:
 def _draws(draws: list[DrawFindings] | Missing) -> str:
     if isinstance(draws, Missing):
         return ""
-    found = draws[-1]
-    spread = found.variance.set_index("source")["sd"]["draw"]
+    last = draws[-1]
+    spread = last.variance.set_index("source")["sd"]["draw"]
     effect = (
         f"the draw moves a trial's test score by {number(spread)} (standard deviation)"
         if spread > 0
         else "the draw's effect on a trial's test score cannot be told from the noise between repeats"
     )
-    start = f"Over {len(found.test_scores.columns)} train draws, {effect}."
-    alike = found.agreement[["eval_pearson", "test_pearson"]].mean()
+    start = f"Over {len(last.test_scores.columns)} train draws, {effect}."
+    alike = last.agreement[["eval_pearson", "test_pearson"]].mean()
     if alike.isna().any():
         return start
     on_eval, on_test = (number(value, 3) for value in alike)
-    average = " on average" if len(found.agreement) > 1 else ""
+    average = " on average" if len(last.agreement) > 1 else ""
     return f"{start} Between two draws, scores correlate {on_eval} on eval and {on_test} on test{average}."
+
+
+def basis(lever: Lever) -> str:
+    if lever.name == "data":
+        return "from size {} to {}".format(*map(format_size, lever.span))
+    return "from {:,} to {:,} {}".format(*lever.span, lever.name)
 
 
 def _levers(levers: list[Lever]) -> str:
@@ -214,15 +241,15 @@ def _levers(levers: list[Lever]) -> str:
     else:
         parts = [f"Whether more trials, more repeats or more data would help most: {CANNOT_TELL}."]
     if paid := [lever for lever in measured if lever.gain.positive]:
-        gains = listing([f"{number(lever.gain.value)} {lever.basis}" for lever in paid])
+        gains = listing([f"{number(lever.gain.value)} {basis(lever)}" for lever in paid])
         parts.append(f"With these trials and samples, the test score gained, for each doubling, {gains}.")
     if unshown := [f"more {lever.name}" for lever in measured if not lever.gain.positive]:
         parts.append(f"This run shows no gain from {' or '.join(unshown)}, which does not rule one out.")
-    parts += dict.fromkeys(lever.gain.reason for lever in levers if lever not in measured)
+    parts += dict.fromkeys(spell(lever.gain.reason) for lever in levers if lever not in measured)
     return " ".join(parts)
 
 
-def _longer_search(sample: SampleFindings, metric: Metric) -> str:
+def _longer_search(sample: SearchFindings, metric: Metric) -> str:
     if isinstance(sample.by_trials, Missing):
         return ""
     test = sample.by_trials.set_index("trials")["test"]

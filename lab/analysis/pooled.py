@@ -1,0 +1,118 @@
+"""The folds' outputs of one part, joined and scored on the resamples of their joined pool.
+
+Scores leave here as resampled vectors (see `lab.stats.bootstrap`), in the metric's own direction. Outputs are
+streamed, never hoarded.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from lab.analysis.evidence import Fold
+from lab.core.keys import derive_rng
+from lab.core.metric import Metric
+from lab.core.task import RESAMPLES, Pool
+from lab.stats.bootstrap import blocks_of, interval
+from lab.stats.estimate import Estimate
+
+HALVINGS = 50
+_WEIGHTS: WeakKeyDictionary[Pool, np.ndarray] = WeakKeyDictionary()  # many sections resample one pool
+
+Members = dict[int, float]  # a trial's position -> its weight
+Picks = int | Sequence[Members]  # one trial in every fold, or each fold's own members
+
+
+def alone(trials: Iterable[int]) -> list[Members]:
+    """The picks of folds that each choose one trial."""
+    return [{int(trial): 1.0} for trial in trials]
+
+
+def combine(members: Members, output: Callable[[int], np.ndarray]) -> np.ndarray:
+    parts = (np.multiply(output(trial), weight, dtype=np.float64) for trial, weight in members.items())
+    return sum(parts, next(parts))
+
+
+class Bootstrap:
+    """Every output of a pool meets the same resamples, so differences between scores are paired."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.units = pool, pool.independent_units
+
+    @property
+    def weights(self) -> np.ndarray:
+        if self.pool not in _WEIGHTS:
+            drawn = self.pool.draw_weights(RESAMPLES, derive_rng("bootstrap"))
+            _WEIGHTS[self.pool] = np.vstack([np.ones(self.pool.units), drawn])
+        return _WEIGHTS[self.pool]
+
+    def scores(self, output: np.ndarray) -> np.ndarray:
+        return self.pool.weighted(output, self.weights)
+
+    def estimate(self, scores: np.ndarray) -> Estimate:
+        return interval(scores, self.units)
+
+    def level(self, scores: np.ndarray) -> Estimate:
+        """For a score itself, whose interval the metric bounds, as against a difference of scores."""
+        return self.estimate(scores).within(self.pool.metric.bounds)
+
+
+class Pooled(Bootstrap):
+    """A part that all cells of a fold share, such as the test rows. `metric` replaces the study's."""
+
+    def __init__(self, folds: Sequence[Fold], part: str, metric: Metric | None = None) -> None:
+        pools = [fold.pool(part, 0, 0) for fold in folds]
+        pool = type(pools[0]).join(pools)
+        super().__init__(replace(pool, metric=metric) if metric else pool)
+        self.folds, self.part = folds, part
+        self._bagged: dict[tuple[frozenset, ...], np.ndarray] = {}
+        self._single: dict[tuple[frozenset, ...], np.ndarray] = {}
+
+    def output(self, picks: Picks) -> np.ndarray:
+        """Bagged: each member is the average of all its repeats."""
+        return np.concatenate(
+            [combine(members, partial(fold.bagged, self.part)) for fold, members in self._each(picks)]
+        )
+
+    def single_outputs(self, picks: Picks) -> Iterator[np.ndarray]:
+        """An output for each repeat that all the members have."""
+        each = self._each(picks)
+        for repeat in range(min(len(fold.fits[trial]) for fold, members in each for trial in members)):
+            yield np.concatenate(
+                [combine(members, partial(fold.output, self.part, repeat=repeat)) for fold, members in each]
+            )
+
+    def bagged(self, picks: Picks) -> np.ndarray:
+        """The resampled scores of `output`."""
+        return self._with_halves(picks)[: -2 * HALVINGS]
+
+    def halves(self, picks: Picks) -> np.ndarray:
+        """2 x halvings: the score of `output` on each side of random halvings of the units."""
+        return self._with_halves(picks)[-2 * HALVINGS :].reshape(2, HALVINGS)
+
+    def single(self, picks: Picks) -> np.ndarray:
+        """The mean resampled scores of `single_outputs`."""
+        if (key := self._key(picks)) not in self._single:
+            self._single[key] = np.mean([*map(self.scores, self.single_outputs(picks))], axis=0)
+        return self._single[key]
+
+    def _with_halves(self, picks: Picks) -> np.ndarray:
+        """Both at once, because most of a metric's work is the same under any weights."""
+        if (key := self._key(picks)) not in self._bagged:
+            self._bagged[key] = self.pool.weighted(self.output(picks), self._all_weights)
+        return self._bagged[key]
+
+    @cached_property
+    def _all_weights(self) -> np.ndarray:
+        block = blocks_of(self.pool.units, self.units)
+        sides = derive_rng("halves").permuted(np.tile(np.arange(block[-1] + 1) % 2, (HALVINGS, 1)), axis=1)
+        return np.vstack([self.weights, sides[:, block], 1 - sides[:, block]])
+
+    def _each(self, picks: Picks) -> list[tuple[Fold, Members]]:
+        members = picks if isinstance(picks, Sequence) else alone([picks] * len(self.folds))
+        return list(zip(self.folds, members, strict=True))
+
+    def _key(self, picks: Picks) -> tuple[frozenset, ...]:
+        return tuple(frozenset(members.items()) for _, members in self._each(picks))

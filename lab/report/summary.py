@@ -1,0 +1,109 @@
+"""summary.json. In a sample's entry a name holds a plain number; its interval and any reason stand apart."""
+
+from dataclasses import is_dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lab.analysis.findings import Findings
+from lab.analysis.rules import NAMES, Rule
+from lab.analysis.search import Pick, SearchFindings
+from lab.report.estimates import found, rule_label
+from lab.report.reasons import spell
+from lab.stats.estimate import Estimate, Missing, finite
+from lab.stats.reasons import Reason
+
+GAP_TERMS = ("selection", "overlap", "drift", "bagging")
+SINGLE_SCORES = {"row_holdout": "row_holdout", "day_holdout": "day_holdout", "test": "single_test"}
+
+
+def summarise(findings: Findings) -> dict[str, Any]:
+    draws = [] if isinstance(findings.draws, Missing) else findings.draws
+    return {
+        "study": findings.study,
+        "metric": findings.metric.name,
+        "higher_is_better": findings.metric.higher_is_better,
+        "samples": [_sample(sample) for sample in findings.samples],
+        "draws": [{"size": d.size, "agreement": d.agreement, "variance": d.variance} for d in draws] or None,
+        "gain_per_doubling": {lever.name: lever.gain for lever in findings.levers} or None,
+    }
+
+
+def _sample(sample: SearchFindings) -> dict[str, Any]:
+    """`intervals` and `reasons` are keyed by the path of the name that they belong to, such as gap.drift."""
+    intervals: dict[str, list[float | None]] = {}
+    reasons = {f"trials.{column}": spell(reason) for column, reason in sample.reasons.items()}
+
+    def flatten(value: Any, path: str) -> Any:
+        if isinstance(value, Estimate | Missing):
+            reasons.update({path: spell(value.reason)} if value.reason else {})
+            if isinstance(value, Estimate) and value.low is not None:
+                intervals[path] = [value.low, value.high]
+            return getattr(value, "value", None)
+        if is_dataclass(value) or isinstance(value, dict):
+            items = value.items() if isinstance(value, dict) else vars(value).items()
+            return {key: flatten(item, f"{path}.{key}".lstrip(".")) for key, item in items}
+        return value
+
+    gap, baselines, rules = (found(sample, name) for name in ("gap", "baselines", "rules"))
+    terms = (*GAP_TERMS, "unseparated") if gap and gap.unseparated else GAP_TERMS
+    entry = {
+        "size": sample.size,
+        "draw": sample.draw,
+        "trials": len(sample.trials),
+        "repeats": sample.repeats,
+        "pearson": sample.pearson,
+        "spearman": sample.spearman,
+        "selected": _pick(sample.selected),
+        "best_on_test": _pick(sample.best_on_test),
+        "regret": sample.regret,
+        # A Missing is falsy, so it stands in for each of its parts.
+        "gap": {term: gap and getattr(gap, term) for term in terms},
+        "beats_baseline": found(sample, "beats_baseline"),
+        "detectable_edge": found(sample, "detectable_edge") or None,
+        "baselines": baselines and {baseline.name: baseline for baseline in baselines},
+        "single_scores": gap and {key: getattr(gap, name) for key, name in SINGLE_SCORES.items()},
+        "corrected": found(sample, "corrected"),
+        "tuning_gain": sample.tuning_gain,
+        "overtuning": sample.overtuning,
+        "overtuning_in_order": sample.overtuning_in_order,
+        "tied_with_selected": found(sample, "tied"),
+        "learnt_nothing": sample.trials["trial"][~sample.learnt].tolist(),
+        "best_on_test_optimism": found(sample, "optimism"),
+        "rules": {name: rules and rules[name] and _rule(rules[name]) for name in NAMES},
+        "resampled_units": sample.unit_name or None,
+    }
+    return flatten(entry, "") | {"intervals": intervals, "reasons": reasons}
+
+
+def _pick(pick: Pick | Missing) -> dict[str, Any]:
+    if isinstance(pick, Missing):
+        return dict.fromkeys(("trial", "eval", "test"), pick)
+    return {key: value for key, value in vars(pick).items() if value != ""}
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    return {"label": rule_label(rule)} | {key: value for key, value in vars(rule).items() if key != "picks"}
+
+
+def as_json(value: Any) -> Any:
+    """Plain values only, with None for NaN."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    elif is_dataclass(value):
+        value = vars(value)
+    elif isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {
+            str(key): spell(item) if key == "reason" and isinstance(item, Reason | None) else as_json(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, float):
+        return finite(value)
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    return value if isinstance(value, str | int) else str(value)
