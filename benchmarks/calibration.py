@@ -16,8 +16,7 @@ from benchmarks.calibration_world import Scenario, World, evidence_of, table_tas
 from benchmarks.market_null import FREE, WALK, simulate
 from lab.analysis.evidence import Run
 from lab.analysis.findings import analyse
-from lab.analysis.selection import ranking
-from lab.analysis.sweeps import wins_among_fewer_trials, wins_on_fewer_repeats
+from lab.analysis.sweeps import winners_on_fewer_repeats
 from lab.core.study import Study
 from lab.core.task import EVAL, Split
 from lab.data.sources import TableData, load_table
@@ -26,6 +25,7 @@ from lab.learners.gbm.learner import GbmLearner
 from lab.search.trials import Trial
 from lab.stats.correlation import correlations
 from lab.stats.estimate import Estimate
+from lab.stats.search import ranking, wins_among_fewer_trials
 from lab.tables.units import days_of
 
 MARKET = Scenario("market, no signal", clustered=False, signal=0)
@@ -76,7 +76,7 @@ def claims(world, findings):
     yield "Edge over chance", found.baselines[0].edge, sign * (bagged[selected] - world.chance)
     yield "Gain from tuning", found.tuning_gain, sign * (bagged[selected] - bagged.mean())
 
-    evals = sign * world.run.samples[-1].scores[EVAL]
+    evals = sign * found.evidence.last_search.scores[EVAL]
     order = ranking(evals.mean(axis=1))
     top = world.on_new_days(models[order[:3]].mean(axis=(0, 1)), later=True)
     yield "Top 3: test score", columns(found.top_k.iloc[2], "test", "test"), top
@@ -98,7 +98,7 @@ def claims(world, findings):
     trials, repeats = evals.shape
     half = repeats // 2
     bags = models[selected, : repeats // half * half].reshape(-1, half, models.shape[-1]).mean(axis=1)
-    fewer = wins_on_fewer_repeats(evals, half) @ bagged + world.on_new_days(bags, True).mean()
+    fewer = bagged[winners_on_fewer_repeats(evals, half)].mean() + world.on_new_days(bags, True).mean()
     gains = {
         "trials": bagged[selected] - wins_among_fewer_trials(trials, trials // 2) @ bagged[order],
         "repeats": (2 * bagged[selected] - fewer) / np.log2(repeats / half),

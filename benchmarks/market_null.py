@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from lab.analysis.evidence import Evidence, Run
+from benchmarks.calibration_world import evidence_of
+from lab.analysis.evidence import Run
 from lab.analysis.findings import analyse
 from lab.core.study import Study
-from lab.core.task import EVAL, TEST, Split
+from lab.core.task import Split
 from lab.market.inputs import MarketInputs
 from lab.market.task import MarketTask
 from lab.search.trials import Trial
@@ -51,22 +52,9 @@ def simulate(seed: int, task: dict[str, Any], repeats: int = 3, **settings: Any)
     sample = market.sample(market.default_size, 0)
     splits = [Split(repeat, 0) for repeat in range(repeats)]
     tables, pools = [forecasters(sample.inputs(split)) for split in splits], list(map(sample.pools, splits))
-    scores = {
-        part: np.array([list(map(pools[at][part].score, tables[at][part])) for at in range(repeats)]).T
-        for part in (EVAL, TEST)
-    }
-    evidence = Evidence(
-        size=sample.size,
-        draw=0,
-        trials=[Trial(feature, {"feature": feature}) for feature in range(FEATURES)],
-        scores=scores,
-        seconds=np.ones((FEATURES, repeats)),
-        diagnostics=[[{}] * repeats] * FEATURES,
-        output=lambda part, trial, repeat: tables[repeat][part][trial],
-        pool=lambda part, trial, repeat: pools[repeat][part],
-        paired=True,
-        eval_to_fit=sample.eval_to_fit,
-    )
+    trials = [Trial(feature, {"feature": feature}) for feature in range(FEATURES)]
+    outputs = [[{part: table[part][at] for part in table} for table in tables] for at in range(FEATURES)]
+    evidence = evidence_of(sample, trials, outputs, [pools] * FEATURES)
     return Run(study, market.understanding, [evidence], "custom", FEATURES, repeats)
 
 
@@ -74,9 +62,8 @@ def measure(studies: int, settings: dict[str, Any]) -> dict[str, float]:
     """The shares of studies that beat both baselines and each one, and the selected trial's mean trades."""
     rows = []
     for seed in range(studies):
-        run = simulate(seed, **settings)
-        found, evidence = analyse(run).main, run.samples[0]
-        trading = evidence.pool(TEST, 0, 0).trade(evidence.bagged(TEST, found.selected.trial))
+        found = analyse(simulate(seed, **settings)).main
+        trading = found.test.pool.trade(found.test.output(found.picks))
         beaten = [baseline.beaten for baseline in found.baselines]
         rows.append([found.beats_baseline, *beaten, np.count_nonzero(trading.turnover)])
     return dict(zip(("both", "cash", "buy-and-hold", "trades"), np.mean(rows, axis=0), strict=True))

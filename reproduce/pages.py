@@ -10,7 +10,7 @@ from lab.api.terminal import format_duration
 from lab.core.sizes import format_size
 from lab.report.wording import number
 from lab.stats.estimate import Estimate
-from reproduce.published import Published, judge, less
+from reproduce.published import Published, figure, judge, less
 from reproduce.runs import REFERENCES
 
 ROOT = Path(__file__).parents[1]
@@ -33,7 +33,7 @@ def render(template: str, **context: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"show": show, "judge": judge, "less": less}
+    templates.filters |= {"show": show, "judge": judge, "less": less, "figure": figure}
     templates.filters |= {"duration": format_duration, "size": format_size}
     templates.tests["containing"] = lambda text, part: part in text
     return templates.get_template(template).render(context)

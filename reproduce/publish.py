@@ -43,7 +43,9 @@ def publish(reference: Reference, results: Results, folder: Path) -> None:
             small = image.convert("RGB").quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
         small.save(folder / "figures" / path.name, optimize=True)
 
-    contrasts = CONTRASTS[reference.name](results.run) if reference.name in CONTRASTS else {}
+    contrasts = (
+        CONTRASTS[reference.name](results.findings, results.run) if reference.name in CONTRASTS else {}
+    )
     summary = report.summary | {
         "contrasts": as_json(contrasts),
         "command": reference.command,  # the run's own names folders of this machine

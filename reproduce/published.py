@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from lab.report.folder import SUMMARY, TRIALS
-from lab.stats.estimate import Estimate, finite
+from lab.stats.estimate import Estimate, Student
 
 HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "cannot tell"
 
@@ -33,6 +33,12 @@ def less(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(value, value - down, value + up)
 
 
+def figure(entry: dict[str, Any], name: str = "") -> Estimate:
+    """From the keys value, low and high of summary.json, or from NAME, NAME_low and NAME_high."""
+    keys = (name, f"{name}_low", f"{name}_high") if name else ("value", "low", "high")
+    return Estimate(*map(entry.get, keys))
+
+
 class Published:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -49,25 +55,20 @@ class Published:
 
     def mean(self, column: str, sample: int = 0) -> Estimate:
         """Over the trials."""
-        values = self.trials(sample)[column]
-        return Estimate.student(values.mean(), values.sem(), len(values) - 1)
+        return Student.of_sample(self.trials(sample)[column].to_numpy()).estimate()
 
     def at(self, path: str, sample: int = 0) -> Estimate:
         """A number of summary.json, such as `gap.drift`."""
         entry = self.samples[sample]
         return Estimate(reduce(dict.__getitem__, path.split("."), entry), *entry["intervals"].get(path, ()))
 
+    def gap(self) -> Estimate:
+        """The selected trial's eval score, as it was seen, less its test score."""
+        seen = self.at("selected.eval").number
+        return less(Estimate(seen, seen, seen), self.at("selected.test"))
+
     def contrast(self, name: str) -> Estimate:
-        return Estimate(**self.summary["contrasts"][name])
-
-    def table(self, name: str) -> pd.DataFrame:
-        return pd.read_csv(self.folder / "tables" / f"{name}.csv")
-
-    def cell(self, table: str, column: str, *row: Any) -> Estimate:
-        """From the one row that begins with `row`."""
-        frame = self.table(table)
-        (found,) = frame[(frame.iloc[:, : len(row)] == list(row)).all(axis=1)].to_dict("records")
-        return Estimate(found[column], *(finite(found.get(f"{column} {end}")) for end in ("low", "high")))
+        return figure(self.summary["contrasts"][name])
 
     def effect(self, score: str, parameter: str, value: float, over: float, sample: int = 0) -> Estimate:
         """What one value of a parameter adds to a score, by least squares on all the parameters.

@@ -38,9 +38,15 @@ class SearchFindings:
     selected_learnt = True
 
     def __init__(
-        self, table: pd.DataFrame, parameters: list[str], metric: Metric, size: int | None, draw: int, in_order: bool = True
+        self,
+        table: pd.DataFrame,
+        parameters: list[str],
+        metric: Metric,
+        size: int | None,
+        draw: int,
+        in_order: bool = True,
     ) -> None:
-        """`table` has trial, `parameters`, eval_mean, eval_se, test_mean and test_sd; `in_order`, as they ran."""
+        """`table` has trials.csv's columns up to test_sd. `in_order`: its rows stand as the trials ran."""
         self.trials, self.parameters, self.in_order = table, parameters, in_order
         self.metric, self.size, self.draw = metric, size, draw
         self.evals, self.tests = (metric.sign * table[n].to_numpy(float) for n in ("eval_mean", "test_mean"))

@@ -15,8 +15,8 @@ from lab.core.sizes import format_size
 from lab.engine.plan import Plan
 from lab.engine.runner import disk_need, format_bytes
 from lab.engine.schedule import Schedule
-from lab.search.rounds import Ask
 from lab.report.wording import count
+from lab.search.rounds import Ask
 from lab.search.trials import make_trials
 from lab.shell import shell_line
 

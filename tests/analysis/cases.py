@@ -1,12 +1,16 @@
 """Runs made of outputs that a test chooses."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from benchmarks.calibration_world import evidence_of
 from lab.analysis.evidence import Run
+from lab.analysis.findings import analyse
 from lab.core.registry import METRICS
 from lab.core.study import Study
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST, Understanding
+from lab.report.write import write_report
 from lab.search.trials import Trial
 from lab.tables.pool import TablePool
 
@@ -46,9 +50,10 @@ def evidence(
     paired=True,
     size=1000,
     draw=0,
+    seed=0,
 ):
     """`windows` is the number of distinct eval pools; `test` is a test pool in place of the usual one."""
-    labels, rng = np.random.default_rng(0), np.random.default_rng([size, draw])
+    labels, rng = np.random.default_rng(seed), np.random.default_rng([size, draw + 100 * seed])
     shared = {part: pool_of(metric, labels.random(rows) < 0.4) for part in (TEST, *holdouts)}
     shared[TEST] = test or shared[TEST]
     evals = [pool_of(metric, labels.random(rows) < 0.4) for _ in range(windows or repeats * trials)]
@@ -74,7 +79,24 @@ def run_of(*samples, report=None):
     study = Study.parse(
         {"name": "case", "task": {"name": "table"}, "learner": {"name": "case"}, "report": report or {}}
     )
-    metric = samples[0].pool(TEST, 0, 0).metric
+    metric = samples[0].folds[0].pool(TEST, 0, 0).metric
     return Run(
         study, Understanding(metric), list(samples), "custom", len(samples[0].trials), samples[0].repeats
     )
+
+
+def report_of(*samples, **options):
+    run = run_of(*samples, **options)
+    return write_report(run, analyse(run), None)
+
+
+def changed(cells, change=None, **fields):
+    """With other fields in each fold, and in each fit those that `change(fit, trial, repeat)` gives."""
+
+    def fits(fold):
+        return [
+            [replace(fit, **(change(fit, trial, repeat) if change else {})) for repeat, fit in enumerate(row)]
+            for trial, row in enumerate(fold.fits)
+        ]
+
+    return replace(cells, folds=[replace(fold, **{"fits": fits(fold)} | fields) for fold in cells.folds])

@@ -8,9 +8,11 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from lab.analysis.findings import analyse
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
+from lab.report.summary import as_json, summarise
+from lab.report.verdict import cautions, headline, verdict
 from lab.search.trials import Trial
 from lab.stats.estimate import Missing
-from tests.analysis.cases import evidence, noisy, pool_of, run_of
+from tests.analysis.cases import changed, evidence, noisy, pool_of, run_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -20,7 +22,7 @@ TWINS = {"auc": roc_auc_score, "brier": brier_score_loss}
 
 def summary_of(findings):
     """The first sample, after checking that the summary is strict JSON and that each null has its reason."""
-    sample = json.loads(json.dumps(findings.summary, allow_nan=False))["samples"][0]
+    sample = json.loads(json.dumps(as_json(summarise(findings)), allow_nan=False))["samples"][0]
     for name in ("pearson", "spearman", "regret", "beats_baseline", "corrected", "tuning_gain"):
         assert sample[name] is not None or sample["reasons"][name]
     for name in ("selected", "best_on_test", "gap", "rules"):
@@ -29,7 +31,7 @@ def summary_of(findings):
     for column in ("eval_mean", "eval_se", "test_mean", "test_sd", "test_low"):
         assert findings.main.trials[column].notna().all() or findings.main.reasons[column]
     assert not any(
-        word in " ".join([findings.headline, *findings.verdict]) for word in ("null", "nan", "None")
+        word in " ".join([headline(findings.main), *verdict(findings)]) for word in ("null", "nan", "None")
     )
     return sample
 
@@ -49,10 +51,12 @@ def test_the_summary_is_what_a_reader_recomputes(metric):
         "test_mean",
         "test_sd",
     ]
-    labels = cells.pool(TEST, 0, 0).labels
-    bagged = [np.mean([cells.output(TEST, t, r)[:, 0] for r in range(3)], 0, np.float64) for t in range(6)]
+    labels = cells.folds[0].pool(TEST, 0, 0).labels
+    bagged = [
+        np.mean([cells.folds[0].output(TEST, t, r)[:, 0] for r in range(3)], 0, np.float64) for t in range(6)
+    ]
     assert table.test_mean.tolist() == pytest.approx([TWINS[metric](labels, output) for output in bagged])
-    spread = cells.scores[EVAL].std(axis=1, ddof=1)
+    spread = cells.folds[0].scores[EVAL].std(axis=1, ddof=1)
     assert table.eval_se.to_numpy() == pytest.approx(spread * np.sqrt(1 / 3 + 1 / 8))
     assert table.eval_se_naive.to_numpy() == pytest.approx(spread / np.sqrt(3))
     selected, best = (table.loc[(sign * table[column]).idxmax()] for column in ("eval_mean", "test_mean"))
@@ -66,13 +70,15 @@ def test_the_summary_is_what_a_reader_recomputes(metric):
     assert sample["pearson"] == pytest.approx(stats.pearsonr(table.eval_mean, table.test_mean)[0])
     assert sample["spearman"] == pytest.approx(stats.spearmanr(table.eval_mean, table.test_mean)[0])
     assert sample["beats_baseline"] is True
-    assert any(sentence.startswith("Tuning helped") for sentence in findings.verdict)
+    assert any(sentence.startswith("Tuning helped") for sentence in verdict(findings))
 
     order = (-sign * table.eval_mean).argsort().to_numpy()
     top = [TWINS[metric](labels, np.mean([bagged[t] for t in order[:k]], axis=0)) for k in range(1, 7)]
     assert findings.main.top_k.test.tolist() == pytest.approx(top)
     assert findings.main.top_k.gain.to_numpy() == pytest.approx(sign * (np.array(top) - top[0]))
-    single = [np.mean([cells.output(TEST, t, r)[:, 0] for t in range(6)], 0, np.float64) for r in range(3)]
+    single = [
+        np.mean([cells.folds[0].output(TEST, t, r)[:, 0] for t in range(6)], 0, np.float64) for r in range(3)
+    ]
     expected = np.mean([TWINS[metric](labels, output) for output in single])
     assert findings.main.rules["top_k"].single_test.value == pytest.approx(expected)
 
@@ -102,15 +108,17 @@ def test_the_verdict_names_the_planted_cause(metric, term, worse):
         return noisy([4.0 if part in worse else 0.5])(0, labels, rng, part)
 
     findings = analyse(run_of(evidence(predict, trials=1, metric=metric)))
-    assert "too hopeful" in findings.verdict[1]
-    assert [cause for cause in ("overlap", "drift") if f"from {cause}" in findings.verdict[1]] == [term]
+    assert "too hopeful" in verdict(findings)[1]
+    assert [cause for cause in ("overlap", "drift") if f"from {cause}" in verdict(findings)[1]] == [term]
 
 
 def test_permuting_the_test_labels_changes_no_selection():
     cells = evidence(noisy(NOISES), repeats=5)
-    test = cells.pool(TEST, 0, 0)
+    test = cells.folds[0].pool(TEST, 0, 0)
     permuted = replace(test, labels=np.random.default_rng(0).permutation(test.labels))
-    other = replace(cells, pool=lambda part, *cell: permuted if part == TEST else cells.pool(part, *cell))
+    other = changed(
+        cells, lambda fit, *_: {"pool": lambda part: permuted if part == TEST else fit.pool(part)}
+    )
     report = {"simplest": ["depth"], "restricted": {"depth": [1, 2]}}
     before, after = (analyse(run_of(sample, report=report)).main for sample in (cells, other))
     assert [rule.members for rule in before.rules.values()] == [rule.members for rule in after.rules.values()]
@@ -161,7 +169,7 @@ def test_tied_scores_have_no_correlation_and_beat_nothing():
     sample = summary_of(findings)
     assert (sample["pearson"], sample["spearman"], sample["beats_baseline"]) == (None, None, False)
     assert (sample["selected"]["trial"], sample["tied_with_selected"]) == (0, [1, 2, 3, 4, 5])
-    assert any("same eval score" in warning for warning in findings.warnings)
+    assert any("same eval score" in warning for warning in cautions(findings))
 
 
 @pytest.mark.parametrize(("positives", "units", "why"), [(1, 40, "one class"), (20, 3, "independent units")])
@@ -184,11 +192,11 @@ def test_a_test_pool_of_one_class_still_selects():
 def test_eval_rows_of_one_class_are_left_out(scoreless):
     cells = evidence(noisy(NOISES))
     for repeat in scoreless:
-        cells.pool(EVAL, 0, repeat).labels[:] = 0
-        cells.scores[EVAL][:, repeat] = np.nan
+        cells.folds[0].pool(EVAL, 0, repeat).labels[:] = 0
+        cells.folds[0].scores[EVAL][:, repeat] = np.nan
     selected = summary_of(analyse(run_of(cells)))["selected"]
     assert selected["eval"] == (
-        None if scoreless[1:] else pytest.approx(cells.scores[EVAL][:, 1:].mean(1).max())
+        None if scoreless[1:] else pytest.approx(cells.folds[0].scores[EVAL][:, 1:].mean(1).max())
     )
 
 
@@ -196,7 +204,7 @@ def test_a_trial_that_outputs_no_numbers_is_never_selected_or_combined():
     findings = analyse(run_of(evidence(noisy([np.nan, 1.0, 1.2, 2.0]), trials=4)))
     assert summary_of(findings)["selected"]["trial"] == 1
     assert all(0 not in rule.members and rule.test.low for rule in findings.main.rules.values() if rule)
-    assert "1 trial had no eval score" in findings.warnings[0]
+    assert "1 trial had no eval score" in cautions(findings)[0]
 
 
 def test_reshuffled_splits_null_what_needs_paired_rows():
@@ -210,12 +218,12 @@ def test_reshuffled_splits_null_what_needs_paired_rows():
 def test_trials_keep_their_numbers_and_columns_their_meaning():
     cells = evidence(noisy(NOISES), trials=2, repeats=2)
     trials = [Trial(4, {"size": 7, "name": "a"}, "wide"), Trial(9, {"size": 8}, "narrow")]
-    notes = [[{"seconds": 1, "trees": trees, "curve": [1]} for trees in (10, 20)]] * 2
-    findings = analyse(run_of(replace(cells, trials=trials, diagnostics=notes)))
+    notes = [{"diagnostics": {"seconds": 1, "trees": trees, "curve": [1]}} for trees in (10, 20)]
+    findings = analyse(run_of(changed(cells, lambda fit, trial, repeat: notes[repeat], trials=trials)))
     row = findings.trials.iloc[1]
     assert row[["size", "param_size", "name", "trees", "mean_seconds"]].tolist() == [1000, 8, "narrow", 15, 1]
     assert (findings.main.selected.trial, findings.main.rules["best_mean"].members) == (9, {9: 1.0})
-    assert "'narrow'" in findings.headline
+    assert "'narrow'" in headline(findings.main)
 
 
 def test_more_data_helps_most_only_when_a_second_size_shows_it():
@@ -223,10 +231,10 @@ def test_more_data_helps_most_only_when_a_second_size_shows_it():
         evidence(noisy([noise] * 6), repeats=2, size=size) for noise, size in ((9, 1000), (0.4, 2000))
     )
     findings = analyse(run_of(small, large))
-    assert findings.verdict[-1].startswith("More data would help most")
-    assert findings.sizes["size"].tolist() == [1000, 2000]
-    assert findings.levers[-1].gain.value == pytest.approx(findings.sizes.selected_test.diff().iloc[1])
-    assert "cannot tell at this budget" in analyse(run_of(large)).verdict[-1]
+    assert verdict(findings)[-1].startswith("More data would help most")
+    before, after = (sample.selected.test.value for sample in findings.samples)
+    assert findings.levers[-1].gain.value == pytest.approx(after - before)
+    assert "cannot tell at this budget" in verdict(analyse(run_of(large)))[-1]
 
 
 def test_draws_are_compared_on_the_trials_that_they_share():
@@ -235,10 +243,10 @@ def test_draws_are_compared_on_the_trials_that_they_share():
     tests = [sample.trials.test_mean[:5] for sample in findings.samples]
     assert findings.draws[0].agreement.test_pearson.item() == pytest.approx(stats.pearsonr(*tests)[0])
     assert findings.draws[0].variance.set_index("source").share.idxmax() == "trial"
-    assert "Draws must overlap." in findings.warnings
+    assert "Draws must overlap." in cautions(findings)
 
 
 def test_a_draw_effect_that_is_lost_in_the_noise_is_not_called_zero():
     cells = evidence(noisy(NOISES), trials=3)
-    verdict = analyse(run_of(cells, replace(cells, draw=1))).verdict
-    assert any("cannot be told from the noise between repeats" in sentence for sentence in verdict)
+    sentences = verdict(analyse(run_of(cells, replace(cells, draw=1))))
+    assert any("cannot be told from the noise between repeats" in sentence for sentence in sentences)

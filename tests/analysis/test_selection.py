@@ -18,7 +18,15 @@ from tests.analysis.cases import evidence, noisy
 def scores_only(scores, depths=None):
     scores = np.array(scores, float)
     params = [{"depth": depth} for depth in depths or range(len(scores))]
-    return EvalData(scores, 1, params, Repeats(np.arange(scores.shape[1]), 1 / 8), None, [])
+    return EvalData(
+        scores,
+        np.full(len(scores), scores.shape[1]),
+        1,
+        params,
+        Repeats(np.arange(scores.shape[1]), 1 / 8),
+        None,
+        [],
+    )
 
 
 def test_corrected_t_gives_the_published_value():
@@ -47,7 +55,7 @@ def test_one_standard_error_takes_the_simplest_that_is_close():
     scores = [[0.80, 0.84, 0.82], [0.81] * 3, [0.70] * 3, [0.815] * 3]
     assert one_standard_error(scores_only(scores, [8, 4, 2, None]), ["depth"]) == 1
     assert one_standard_error(scores_only(scores, [[8, 8], [40], 2, [9]]), ["depth"]) == 3
-    assert "width" in one_standard_error(scores_only(scores), ["width"]).reason
+    assert "width" in one_standard_error(scores_only(scores), ["width"]).reason.details
     assert isinstance(one_standard_error(scores_only(scores), []), Missing)
 
 
@@ -64,7 +72,7 @@ def test_racing_drops_the_hopeless_after_three_repeats_and_keeps_the_close():
 
 def test_bias_correction_equals_a_plain_loop(monkeypatch):
     monkeypatch.setattr("lab.analysis.correction.RESAMPLES", 15)
-    data = EvalData.of(evidence(noisy([2.0] * 3), trials=3, repeats=2, rows=120), 1)
+    data = EvalData.of(evidence(noisy([2.0] * 3), trials=3, repeats=2, rows=120).folds[0], 1)
 
     def score(trial, weights):
         return np.mean(
@@ -81,7 +89,7 @@ def test_bias_correction_equals_a_plain_loop(monkeypatch):
 
 def test_on_noise_the_winner_looks_good_and_honest_estimates_do_not():
     data = EvalData.of(
-        evidence(lambda _, labels, rng, part: rng.random(len(labels)), trials=40, holdouts=()), 1
+        evidence(lambda _, labels, rng, part: rng.random(len(labels)), trials=40, holdouts=()).folds[0], 1
     )
     assert data.means.max() > 0.53
     assert corrected_score(data).low < 0.5 < corrected_score(data).high
@@ -93,7 +101,7 @@ def test_learned_ensembles_join_complements_and_shun_the_useless(metric, sign):
     def predict(trial, labels, rng, part):
         return 0.4 + (trial < 2) * (labels - 0.4) + rng.normal(size=len(labels)) * (0.5 if trial < 2 else 3)
 
-    data = EvalData.of(evidence(predict, trials=4, metric=metric), sign)
+    data = EvalData.of(evidence(predict, trials=4, metric=metric).folds[0], sign)
     for choice in learned_ensembles(data).values():
         assert sum(choice.members.values()) == pytest.approx(1)
         assert [choice.members[0], choice.members[1]] == pytest.approx([0.5, 0.5], abs=0.12)

@@ -3,6 +3,8 @@ import pytest
 
 from lab.audits.trials_analysis import analyse_trials
 from lab.core.registry import METRICS
+from lab.report.summary import summarise
+from lab.report.verdict import verdict
 
 
 def published(folder, name):
@@ -11,11 +13,11 @@ def published(folder, name):
     return analyse_trials(table.rename(columns=names), list(table)[:7], METRICS["auc"], name)
 
 
-def test_the_table_of_sizes_holds_the_published_row(reference_data):
-    row = published(reference_data, "100K-1000").sizes.iloc[0]
-    scores = row[["selected_eval", "selected_test", "best_eval", "best_test"]].tolist()
+def test_the_findings_are_the_published_row(reference_data):
+    found = published(reference_data, "100K-1000").main
+    scores = [side.value for pick in (found.selected, found.best_on_test) for side in (pick.eval, pick.test)]
     assert scores == pytest.approx([0.8215, 0.7441, 0.8072, 0.7459], abs=5e-5)
-    assert row[["pearson", "spearman"]].tolist() == pytest.approx([0.725, 0.738], abs=5e-4)
+    assert [found.pearson.value, found.spearman.value] == pytest.approx([0.725, 0.738], abs=5e-4)
 
 
 def test_published_overtuning_regret_and_agreement(reference_data):
@@ -26,7 +28,7 @@ def test_published_overtuning_regret_and_agreement(reference_data):
     assert [long.overtuning_in_order.value, long.regret.value] == pytest.approx([0, 0.00184], abs=5e-6)
     draws = published(reference_data, "100K-two-draws")
     assert draws.draws[0].agreement.eval_pearson.item() == pytest.approx(0.954, abs=5e-4)
-    assert "0.954 on eval" in " ".join(draws.verdict)
+    assert "0.954 on eval" in " ".join(verdict(draws))
 
 
 def test_an_audit_matches_draws_by_parameters_in_any_order():
@@ -37,7 +39,7 @@ def test_an_audit_matches_draws_by_parameters_in_any_order():
         pytest.approx(1),
         True,
     ]
-    sample = findings.summary["samples"][0]
+    sample = summarise(findings)["samples"][0]
     assert (sample["selected"]["params"], sample["regret"], sample["beats_baseline"]) == (
         {"depth": 3},
         1,

@@ -66,9 +66,7 @@ def test_a_users_matplotlib_settings_neither_change_a_figure_nor_are_changed(tmp
 
 
 def test_sections_join_the_verdict_and_a_strict_summary(tmp_path):
-    section = Section(
-        "", [], ["Second."], ["Careful."], {"pbo": np.float32(0.5)}, {(10, 1): {"sharpe": np.inf}}
-    )
+    section = Section("", [], ["Second."], ["Careful."], {"pbo": np.float32(0.5)})
     samples = [{"size": 10, "draw": np.int64(draw), "regret": np.nan} for draw in (0, 1)]
     written = write_page(
         tmp_path, title="", verdict=["First."], sections=[section], summary={"samples": samples}
@@ -77,7 +75,7 @@ def test_sections_join_the_verdict_and_a_strict_summary(tmp_path):
     assert written.summary == {
         "samples": [
             {"size": 10, "draw": 0, "regret": None},
-            {"size": 10, "draw": 1, "regret": None, "sharpe": None},
+            {"size": 10, "draw": 1, "regret": None},
         ],
         "pbo": 0.5,
         "warnings": ["Careful."],

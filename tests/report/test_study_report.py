@@ -9,7 +9,9 @@ import lab
 from lab.analysis.findings import analyse
 from lab.core.registry import SECTIONS
 from lab.report.blocks import Paragraph, Section
+from lab.report.reasons import SENTENCES
 from lab.report.write import write_report
+from lab.stats.reasons import Code
 from tests.report.svg import svg_texts
 from tests.support import CheapLearner
 
@@ -124,7 +126,7 @@ def test_published_figures_are_labelled_and_shown_only_beside_an_auc(cheap_run):
 
 
 def extra_section(run, findings):
-    return Section("Extra", [Paragraph("More.")], verdict=["One more thing."])
+    return Section("Extra", [Paragraph("More.")], verdict=["One more thing."], sample={"extra": float("inf")})
 
 
 def test_a_study_can_name_a_further_section(cheap_run, monkeypatch, fits):
@@ -133,7 +135,26 @@ def test_a_study_can_name_a_further_section(cheap_run, monkeypatch, fits):
         cheap_run(set={"report.sections": ["extre"]})
     assert not fits
     assert "One more thing." not in cheap_run().verdict
-    assert "One more thing." in cheap_run(set={"report.sections": ["extra"]}).verdict
+    results = cheap_run(set={"report.sections": ["extra"]})
+    assert "One more thing." in results.verdict
+    assert results.summary["samples"][0]["extra"] is None
+
+
+def test_the_summary_makes_no_block_and_shares_its_verdict_with_the_page(cheap_run, monkeypatch):
+    results = cheap_run()
+    with monkeypatch.context() as patch:
+        patch.setattr(Section, "blocks", property(lambda _: pytest.fail("A block was made.")))
+        summary = results.summary
+    written = results.write_report(interim=True)
+    assert summary["verdict"] == results.verdict == written.verdict
+    assert summary["headline"] == written.headline
+    assert all(sentence in page_text(results) for sentence in written.verdict)
+
+
+def test_every_reason_has_a_sentence():
+    for name in SECTIONS.paths:
+        SECTIONS[name]
+    assert {code for codes in Code.__subclasses__() for code in codes} == set(SENTENCES)
 
 
 def test_the_notebook_card_has_the_verdict_a_figure_and_the_datas_label(cheap_run):

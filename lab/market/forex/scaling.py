@@ -10,7 +10,7 @@ from enum import auto
 
 import numpy as np
 
-from lab.analysis.fold import Fold
+from lab.analysis.evidence import Fold
 from lab.core.keys import digest
 from lab.core.task import EVAL
 from lab.market.forex.pool import ForexPool

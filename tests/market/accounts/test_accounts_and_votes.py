@@ -4,14 +4,20 @@ import numpy as np
 import pytest
 
 from benchmarks.market_null import CASES, measure, simulate
+from lab.analysis.pooled import Bootstrap, Pooled
 from lab.core.task import EVAL, TEST
-from lab.market.accounts.costs import analyse_costs
-from lab.market.accounts.performance import Accountant
-from lab.market.votes.analysis import RULES, agreement, analyse_votes
+from lab.market.accounts.costs import NoCrossing, analyse_costs
+from lab.market.accounts.performance import performance
+from lab.market.votes.analysis import RULES, NoVote, agreement, analyse_votes
 from lab.search.trials import Trial
+from tests.analysis.cases import changed
 from tests.market.pools import make_pool, table
 
 NULL, *_, PLANTED = (settings for settings, _ in CASES.values())
+
+
+def votes_of(evidence, threshold):
+    return analyse_votes(evidence, Pooled(evidence.folds, TEST), threshold)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +33,7 @@ def test_random_walks_seldom_beat_the_baselines_and_a_planted_signal_does():
 
 def test_account_figures_match_a_worked_example():
     pool = make_pool([100, 120, 90, 99, 50])
-    account = Accountant(pool).performance(pool.trade(table([1, 1, 1, 0])))
+    account = performance(Bootstrap(pool), pool.trade(table([1, 1, 1, 0])))
     returns = np.array([0.2, -0.25, 0.1, 0])
     assert list(account.equity) == pytest.approx([10_000, 12_000, 9_000, 9_900, 9_900])
     assert (account.profit, account.drawdown, account.turnover) == pytest.approx((-100, 0.25, 2 / 4 * 365))
@@ -55,16 +61,16 @@ def test_the_break_even_commission_matches_its_closed_form():
 
 def test_a_break_even_that_does_not_exist_says_why():
     rising, falling = make_pool([100, 200, 300]), make_pool([100, 90, 80])
-    assert "any commission up to 10%" in analyse_costs(rising, table([1, 1])).break_even.reason
-    assert "no more than buy-and-hold" in analyse_costs(rising, table([1, 1])).matches_holding.reason
-    assert "loses money even without" in analyse_costs(falling, table([1, 1])).break_even.reason
-    assert "no trade" in analyse_costs(rising, table([0, 0])).reason
+    assert analyse_costs(rising, table([1, 1])).break_even.reason == NoCrossing.GAINS.given(0.1)
+    assert analyse_costs(rising, table([1, 1])).matches_holding.reason == NoCrossing.TRAILS_HOLDING
+    assert analyse_costs(falling, table([1, 1])).break_even.reason == NoCrossing.LOSES
+    assert analyse_costs(rising, table([0, 0])).reason == NoCrossing.NO_TRADE
 
 
 def test_a_vote_of_identical_trials_gains_exactly_nothing(planted):
     evidence = planted.samples[0]
     clones = replace(evidence, output=lambda part, _, repeat: evidence.output(part, 3, repeat))
-    panel = analyse_votes(clones, threshold=1).panels["net"]
+    panel = votes_of(clones, threshold=1).panels["net"]
     for voter in panel.votes.values():
         assert voter.test == panel.members[0].test
         assert {voter.gain.low, voter.gain.high, voter.single_gain.low, voter.single_gain.high} == {0}
@@ -75,39 +81,47 @@ def test_a_vote_of_independently_erring_agents_beats_the_best_of_them(planted):
     evidence = planted.samples[0]
 
     def erring(part, trial, repeat):
-        right = evidence.output(part, 0, repeat)
+        right = evidence.folds[0].output(part, 0, repeat)
         return right * np.random.default_rng(trial).choice([1, -1], (len(right), 1), p=[0.7, 0.3])
 
-    panel = analyse_votes(replace(evidence, output=erring), threshold=1).panels["net"]
+    panel = votes_of(
+        changed(evidence, lambda fit, *cell: {"output": lambda part: erring(part, *cell)}), threshold=1
+    ).panels["net"]
     assert panel.votes["plurality"].wins and panel.votes["thresholded"].wins
 
 
 def test_test_outputs_change_no_choice_of_vote_or_member(planted):
     evidence = planted.samples[0]
-    flipped = replace(
+    flipped = changed(
         evidence,
-        output=lambda part, *cell: evidence.output(part, *cell) * (-1 if part == TEST else 1),
-        scores=evidence.scores | {TEST: -evidence.scores[TEST]},
+        lambda fit, *_: {
+            "output": lambda part: fit.output(part) * (-1 if part == TEST else 1),
+            "scores": fit.scores | {TEST: -fit.scores[TEST]},
+        },
     )
-    one, other = (analyse_votes(each, threshold=1) for each in (evidence, flipped))
+    one, other = (votes_of(each, threshold=1) for each in (evidence, flipped))
     assert one.rule == other.rule
-    assert one.panels["net"].best == other.panels["net"].best == evidence.scores[EVAL].mean(axis=1).argmax()
+    assert (
+        one.panels["net"].best
+        == other.panels["net"].best
+        == evidence.folds[0].scores[EVAL].mean(axis=1).argmax()
+    )
 
 
 def test_the_threshold_changes_the_thresholded_vote_alone(planted):
-    low, high = (analyse_votes(planted.samples[0], threshold).panels["net"].votes for threshold in (1, 5))
+    low, high = (votes_of(planted.samples[0], threshold).panels["net"].votes for threshold in (1, 5))
     assert [rule for rule in RULES if low[rule].test != high[rule].test] == ["thresholded"]
 
 
 def test_only_trials_with_one_reward_vote_together(planted):
     rewards = ["net", "shaped", "net", "shaped", "shaped", "trade", "net", "net"]
     trials = [Trial(number, {"reward": reward}) for number, reward in enumerate(rewards)]
-    panels = analyse_votes(replace(planted.samples[0], trials=trials), threshold=1).panels
+    panels = votes_of(changed(planted.samples[0], trials=trials), threshold=1).panels
     assert {name: list(panel.members) for name, panel in panels.items()} == {
         "net": [0, 2, 6, 7],
         "shaped": [1, 3, 4],
     }
-    assert "two trials" in analyse_votes(replace(planted.samples[0], trials=trials[:2]), threshold=1).reason
+    assert votes_of(changed(planted.samples[0], trials=trials[:2]), threshold=1).reason is NoVote.ONE_MEMBER
 
 
 def test_agreement_is_set_beside_that_of_chance():

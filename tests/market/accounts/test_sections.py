@@ -11,6 +11,7 @@ from lab.market.accounts import equity_section as equity
 from lab.market.accounts.costs import analyse_costs
 from lab.market.votes import section as vote
 from lab.report.blocks import Paragraph, Plot, Table
+from tests.analysis.cases import changed
 from tests.market.pools import make_pool, table
 
 
@@ -42,8 +43,8 @@ def test_the_sections_tell_of_a_planted_edge_that_a_late_fill_weakens(planted):
 
 
 def test_the_sections_say_so_when_nothing_trades(planted):
-    evidence = planted.samples[0]
-    idle = replace(planted, samples=[replace(evidence, output=lambda *cell: 0 * evidence.output(*cell))])
+    evidence = changed(planted.samples[0], lambda fit, *_: {"output": lambda part: 0 * fit.output(part)})
+    idle = replace(planted, samples=[evidence])
     findings = analyse(idle)
     assert "never trades" in equity.section(idle, findings).verdict[0]
     (note,) = costs.section(idle, findings).blocks

@@ -9,6 +9,8 @@ from benchmarks.market_null import FREE, WALK, simulate
 from lab.core.task import TEST
 from lab.market.agents.remedies import compare_remedies
 from lab.search.trials import Trial
+from lab.stats.reasons import Why
+from tests.analysis.cases import changed
 
 
 def compare(seed, train=(20, 20), named=None, repeats=4):
@@ -22,8 +24,11 @@ def compare(seed, train=(20, 20), named=None, repeats=4):
         curves = ({"steps": [0], "kept": 0, "train": one, "validation": one} for one in segments)
         diagnostics.append([{"curves": one, "weights": 100 - at, "train_rows": 500} for one in curves])
     trials = [Trial(at, params, name) for at, (name, params) in enumerate(named)]
-    evidence = replace(evidence, trials=trials, diagnostics=diagnostics)
-    return compare_remedies(evidence, evidence.pool(TEST, 0, 0)), evidence
+    evidence = replace(evidence, folds=[evidence.folds[0].only(set(range(len(train))))])
+    evidence = changed(
+        evidence, lambda fit, at, repeat: {"diagnostics": diagnostics[at][repeat]}, trials=trials
+    )
+    return compare_remedies(evidence), evidence.folds[0]
 
 
 def test_an_effect_is_the_difference_of_single_scores():
@@ -50,7 +55,7 @@ def test_intervals_cover_a_true_effect_of_zero():
 def test_one_repeat_gives_no_interval_and_no_finding():
     (effect,) = compare(0, train=(90, 0), repeats=1)[0].effects
     assert (effect.gap.low, effect.gap_sign) == (None, 0)
-    assert "One repeat" in effect.gap.reason
+    assert effect.gap.reason is Why.ONE_REPEAT
 
 
 def test_sizes_are_the_trials_that_differ_in_shape_alone():
@@ -62,4 +67,4 @@ def test_sizes_are_the_trials_that_differ_in_shape_alone():
     ]
     remedies, _ = compare(0, train=(1, 1, 1, 1), named=named)
     assert [outcome.trial.name for outcome in remedies.sizes] == ["size-2", "small", "baseline"]
-    assert [effect.position for effect in remedies.effects] == [1, 2]
+    assert [effect.position for effect in remedies.effects] == [1, 2, 3]

@@ -13,6 +13,7 @@ from lab.market.backtests.blocks import deflation_sentence, overfitting_sentence
 from lab.market.backtests.search import assess
 from lab.market.backtests.section import section
 from lab.market.trading import CASH
+from tests.analysis.cases import changed
 
 
 def strategies(edge):
@@ -53,7 +54,7 @@ def test_the_audit_of_idle_strategies_claims_nothing(tmp_path):
 def test_a_study_tells_a_planted_signal_from_luck(source, real):
     run = simulate(0, {}, data={"source": source})
     found = section(run, analyse(run))
-    (summary,) = (entry["backtest"] for entry in found.samples.values())
+    summary = found.sample["backtest"]
     assert (summary["eval"]["deflated_sharpe"] > 0.5) == real
     assert (summary["test"]["spa_p_value"][CASH] < 0.05) == real
     assert "On the eval returns that picked it" in found.verdict[0]
@@ -73,9 +74,9 @@ def test_the_deflated_sharpe_convinces_only_on_enough_periods_and_with_spa():
 
 def test_a_trial_that_only_holds_is_set_beside_buy_and_hold():
     run = simulate(0, {}, data={"source": "aapl"})
-    holding = replace(run.samples[0], output=lambda *cell: 0 * run.samples[0].output(*cell) + 1)
-    found = section(replace(run, samples=[holding]), analyse(run))
-    (summary,) = (entry["backtest"]["eval"] for entry in found.samples.values())
+    holding = changed(run.samples[0], lambda fit, *_: {"output": lambda part: 0 * fit.output(part) + 1})
+    found = section(run, analyse(replace(run, samples=[holding])))
+    summary = found.sample["backtest"]["eval"]
     assert summary["buy_and_hold_sharpe"] == pytest.approx(summary["sharpe"])
     assert f"buy-and-hold has {summary['sharpe']:.2f}" in found.verdict[0]
 

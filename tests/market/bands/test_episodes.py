@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lab.analysis.bootstrap import Bootstrap
+from lab.analysis.pooled import Bootstrap
 from lab.errors import InputError
 from lab.market.accounts.costs import analyse_costs
 from lab.market.bands.inputs import HISTORY

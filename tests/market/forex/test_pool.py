@@ -10,7 +10,7 @@ from lab.market.forex.history import prepare
 from lab.market.forex.pool import ForexPool
 from lab.market.forex.settings import ForexOptions
 from lab.market.forex.synthetic_minutes import synthetic_pair
-from lab.market.forex.trade_metrics import analyse_trades
+from lab.market.forex.trade_metrics import NoMetric, analyse_trades
 from lab.market.forex.trades import HORIZONS, mean_growth_loss
 from lab.market.trading import BUY_AND_HOLD, CASH, Frictions
 
@@ -187,7 +187,7 @@ def test_trade_metrics_equal_a_plain_loop():
 
 def test_a_side_without_trades_is_null_with_a_reason(pool):
     short = analyse_trades(pool, np.ones(pool.shape)).by_side["short"]
-    assert (short.trades, short.profit.value, short.profit.reason) == (0, None, "No trade was made.")
+    assert (short.trades, short.profit.value, short.profit.reason) == (0, None, NoMetric.NO_TRADE)
 
 
 def test_the_interval_of_the_mean_profit_covers_zero_when_there_is_no_edge():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lab.market.forex.scaling import slopes
+from lab.market.forex.scaling import NoSlope, slopes
 from lab.stats.repeats import Repeats
 
 DATA, MODEL = (grid.ravel() for grid in np.meshgrid([1e4, 4e4, 16e4], [1e3, 8e3]))
@@ -27,6 +27,8 @@ def test_intervals_cover_the_true_slope_and_are_no_wider_than_they_need_be():
 
 def test_a_slope_that_the_sweep_cannot_show_is_null_with_a_reason():
     losses = np.tile(PLANE, 5)
-    assert "one size of model" in slopes({"data": DATA, "model": np.ones(6)}, losses, WINDOWS)["model"].reason
-    assert "together" in slopes({"data": DATA, "model": 3 * DATA}, losses, WINDOWS)["data"].reason
+    assert slopes({"data": DATA, "model": np.ones(6)}, losses, WINDOWS)[
+        "model"
+    ].reason == NoSlope.ONE_SIZE.given("model")
+    assert slopes({"data": DATA, "model": 3 * DATA}, losses, WINDOWS)["data"].reason is NoSlope.CONFOUNDED
     assert slopes({"data": DATA, "model": MODEL}, losses, Repeats(np.zeros(5, int), 0.1))["data"].low is None
