@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,7 +54,7 @@ def repeats_lever(searches: list[EvalData], test: Pooled, unrepeated: Reason | N
     return Lever("repeats", gain, (fewer, repeats))
 
 
-def data_lever(samples: list[tuple[int, Pooled, Picks]]) -> Lever:
+def data_lever(samples: Sequence[tuple[int, Pooled, Picks]]) -> Lever:
     """Between the two largest sizes, each as the mean of its draws. Takes each sample's size and winners."""
     *_, small, large = sorted({size for size, _, _ in samples})
     before, after = ([(test, picks) for size, test, picks in samples if size == at] for at in (small, large))

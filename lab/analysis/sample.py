@@ -88,7 +88,7 @@ class SampleFindings(SearchFindings):
 
     @cached_property
     def tuning_gain(self) -> Estimate:
-        others = np.flatnonzero(self.scored & self.compared)
+        others = np.flatnonzero(self.scored & self.compared).tolist()
         if self.unrivalled or len(others) < 2:
             return Estimate.null(self.unrivalled or Why.ONE_LEARNT)
         average = np.mean([self.test.bagged(trial) for trial in others], axis=0)

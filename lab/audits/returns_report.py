@@ -1,7 +1,7 @@
 """The report for a table of strategy returns."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,6 @@ from lab.report.page import Written, write_page
 from lab.report.reasons import spell
 from lab.report.wording import number
 from lab.stats.estimate import ALPHA, Missing, t_quantile
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SHOWN = 15
 CURVES, POINTS = 100, 400
@@ -173,7 +170,7 @@ def _summary(returns: Returns, search: Search, source: str) -> dict[str, Any]:
     return {"study": f"audit-{source}", "metric": "sharpe", "samples": [sample]}
 
 
-def _draw_curves(figure: "Figure", returns: Returns, search: Search) -> None:
+def _draw_curves(figure: style.Figure, returns: Returns, search: Search) -> None:
     ax = figure.subplots()
     rows = np.unique(np.linspace(0, len(returns.times) - 1, POINTS).astype(int))
     order = np.argsort(search.moments.sharpe)

@@ -3,16 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from lab.report.reasons import spell
-from lab.report.style import capitalised
+from lab.report.style import Figure, capitalised
 from lab.stats.reasons import Reason
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 WIDTH = 6.4  # inches: the text width of a paper
 
@@ -55,7 +52,7 @@ class Plot:
 
     name: str  # as for a table
     caption: str  # say what the error bars are
-    draw: Callable[["Figure"], None]
+    draw: Callable[[Figure], None]
     height: float = 3.6  # inches
 
 

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+else:
+    Axes = Figure = Any  # for the annotations of every section
 
 # Seaborn's palette for colour-blind readers.
 PALETTE = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#ca9161", "#56b4e9", "#949494"]
@@ -28,7 +30,7 @@ def capitalised(text: str) -> str:
 
 
 def error_bars(
-    ax: "Axes",
+    ax: Axes,
     at: ArrayLike,
     low: ArrayLike,
     high: ArrayLike,
@@ -48,7 +50,7 @@ def error_bars(
 
 
 def band(
-    ax: "Axes", x: ArrayLike, y: ArrayLike, low: ArrayLike, high: ArrayLike, *, color: str = EVAL, **line: Any
+    ax: Axes, x: ArrayLike, y: ArrayLike, low: ArrayLike, high: ArrayLike, *, color: str = EVAL, **line: Any
 ) -> None:
     """A line with a shaded interval."""
     x, y, low, high = (np.asarray(values, float) for values in (x, y, low, high))
@@ -57,7 +59,7 @@ def band(
 
 
 def forest(
-    ax: "Axes",
+    ax: Axes,
     labels: Sequence[object],
     value: ArrayLike,
     low: ArrayLike,
@@ -83,7 +85,7 @@ def forest_height(rows: int) -> float:
     return 1.1 + 0.3 * rows
 
 
-def count_axis(ax: "Axes", last: int, ticks: int = 6) -> None:
+def count_axis(ax: Axes, last: int, ticks: int = 6) -> None:
     """Whole-number ticks from 1, for an x axis that counts."""
     step = next(
         step * 10**power for power in range(9) for step in (1, 2, 5) if step * 10**power * ticks >= last
@@ -91,14 +93,14 @@ def count_axis(ax: "Axes", last: int, ticks: int = 6) -> None:
     ax.set_xticks(sorted({1, *range(step, last + 1, step)}))
 
 
-def shared_labels(figure: "Figure", x: str, y: str) -> None:
+def shared_labels(figure: Figure, x: str, y: str) -> None:
     """Axis labels for a grid of panels; an empty one is left out."""
     for label, text in ((figure.supxlabel, x), (figure.supylabel, y)):
         if text:
             label(text, size=9.6)
 
 
-def legend(figure: "Figure", columns: int = 3, **options: Any) -> None:
+def legend(figure: Figure, columns: int = 3, **options: Any) -> None:
     """One legend for all axes, above them, where it hides no data."""
     entries: dict[str, Any] = {}
     for ax in figure.axes:

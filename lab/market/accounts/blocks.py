@@ -1,7 +1,7 @@
 """Accounts side by side, as a table and as curves."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,6 @@ from lab.market.trading import BUY_AND_HOLD, CASH, TradingPool
 from lab.report import style
 from lab.report.blocks import Format, Plot, Table
 from lab.report.estimates import spread
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TRADING_TASKS = ("market", "episodes", "forex")
 MAX_POINTS = 3_000
@@ -69,7 +66,7 @@ def equity_plot(
 ) -> Plot:
     """The first account stands out. `singles` are equity curves to draw faintly behind it."""
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         from matplotlib.dates import ConciseDateFormatter
 
         ax = figure.subplots()

@@ -1,7 +1,6 @@
 """What commission and late fills take from the selected trial."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -16,9 +15,6 @@ from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, o
 from lab.report.estimates import about, spread
 from lab.report.reasons import SENTENCES, spell
 from lab.stats.estimate import Missing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TITLE = "Costs and delay"
 LABELS = {
@@ -107,7 +103,7 @@ def _delay(costs: CostFindings) -> str:
 
 
 def _plot(costs: CostFindings, pool: TradingPool, ending: str) -> Plot:
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         rates = [100 * point.commission for point in costs.sweep]
         ax.axhline(0, color=style.BASELINE, linestyle=":", linewidth=1.1, label="cash")

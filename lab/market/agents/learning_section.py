@@ -1,6 +1,6 @@
 """Train against validation as an agent learns, and the three signals of overfitting."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,6 @@ from lab.report.blocks import Block, Format, Plot, Section, Table, only_for
 from lab.report.estimates import about, ends, spread, trial_name
 from lab.report.wording import listing, with_interval
 from lab.stats.estimate import Estimate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TITLE = "Learning curves"
 SIGNALS = {
@@ -65,7 +62,7 @@ def curve_blocks(name: str, subject: str, fold: Fold, trial: int, ending: str) -
         f"its last checkpoint.{ending}"
     )
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         for curve, colour in LINES.items():
             points = ends(curves.rate(curve, at).estimate() for at in range(len(curves.steps)))

@@ -1,7 +1,7 @@
 """What each remedy does to an overfit baseline."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -15,9 +15,6 @@ from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, o
 from lab.report.estimates import about, ends, spread, trial_name, why_null
 from lab.report.reasons import spell
 from lab.report.wording import count, listing, with_interval
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TITLE = "Remedies"
 ON_GAP = {-1: "narrows the gap", 0: "", 1: "widens the gap"}
@@ -65,7 +62,7 @@ def _name(remedies: Remedies, position: int) -> str:
 def _forest(remedies: Remedies, luck: str) -> Plot:
     labels = [_name(remedies, effect.position) for effect in remedies.effects]
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
         style.forest(left, labels, *ends(effect.gap for effect in remedies.effects), color=style.TRAIN)
         style.forest(right, labels, *ends(effect.test for effect in remedies.effects), color=style.TEST)
@@ -122,7 +119,7 @@ def _outcome_table(remedies: Remedies, luck: str) -> Table:
 
 
 def _sizes(sizes: list[Outcome], luck: str) -> Plot:
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         weights = [outcome.weights for outcome in sizes]
         for name, colour in SCORES.items():

@@ -1,7 +1,6 @@
 """What a study's section and the audit of returns have in common."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,6 @@ from lab.report import style
 from lab.report.blocks import Block, Plot, Table, missing
 from lab.report.reasons import SENTENCES
 from lab.stats.estimate import ALPHA, Missing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Row = tuple[str, float | Missing, str]  # a test, its result, and how to read it
 SENTENCES |= {
@@ -140,7 +136,7 @@ def overfitting_plot(search: Search) -> list[Block]:
     return [Plot("backtest-overfitting", caption, lambda figure: _draw(figure, result, search), 3.0)]
 
 
-def _draw(figure: "Figure", result: Overfitting, search: Search) -> None:
+def _draw(figure: style.Figure, result: Overfitting, search: Search) -> None:
     left, right = figure.subplots(1, 2)
     strategies = len(search.moments.sharpe)
     bins = strategies if strategies <= 30 else 20

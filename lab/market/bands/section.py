@@ -1,7 +1,5 @@
 """Each policy beside buy-and-hold, whether chance helps, and what the published split changes."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -13,9 +11,6 @@ from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, spread
 from lab.report.wording import count, listing, number, with_interval
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MONEY = "z,.0f"
 
@@ -59,7 +54,7 @@ def _standings(standings: list[Standing], ending: str) -> list[Block]:
         for row in standings
     ).astype({"Trial": "Int64"})
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         test = (frame[name] for name in ("Test", "Test low", "Test high"))
         style.forest(ax, list(frame["Policy"]), *test, color=style.TEST, label="Test")

@@ -1,7 +1,6 @@
 """The scaling sweep, and the cap on training that it ran under."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,6 @@ from lab.report.estimates import about, ends, spread, why_null
 from lab.report.reasons import SENTENCES
 from lab.report.wording import listing
 from lab.stats.estimate import Estimate, Missing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TITLE = "Scaling"
 UNITS = {"growth": "Growth loss (bp)", "classification": "Classification loss"}
@@ -114,7 +110,7 @@ def _readings(scaling: Scaling) -> list[str]:
     return sentences
 
 
-def _draw(figure: "Figure", scaling: Scaling) -> None:
+def _draw(figure: style.Figure, scaling: Scaling) -> None:
     axes = figure.subplots(2, 2, sharex=True, sharey="row")
     bars, weights = (np.array(scaling.sizes[axis]) for axis in AXES)
     models = np.unique(weights)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,6 @@ from lab.report import style
 from lab.report.blocks import Block, Format, Paragraph, Plot, Section, Table, only_for
 from lab.report.estimates import about, column, spread, why_null
 from lab.report.reasons import SENTENCES
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FORMATS: dict[str, Format] = {
     "Trades": ",d",
@@ -91,7 +88,7 @@ def _summary(metrics: TradeMetrics) -> dict[str, Any]:
     return {"trades": metrics.trades, "mean_size": metrics.mean_size} | estimates
 
 
-def _draw(figure: "Figure", hours: pd.DataFrame) -> None:
+def _draw(figure: style.Figure, hours: pd.DataFrame) -> None:
     profit, winning, long = figure.subplots(3, sharex=True, height_ratios=[3, 2, 2])
     at = np.arange(len(hours))
     panels = (

@@ -1,7 +1,7 @@
 """Whether a vote of agents beats its best member."""
 
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import pandas as pd
 
@@ -18,9 +18,6 @@ from lab.report.estimates import about, spread, trial_name
 from lab.report.reasons import SENTENCES
 from lab.report.wording import with_interval
 from lab.stats.estimate import Missing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TITLE = "Votes"
 RULES = {
@@ -106,7 +103,7 @@ def _scores(found: VoteFindings, evidence: Evidence) -> pd.DataFrame:
 
 
 def _forest(votes: pd.DataFrame, findings: RunFindings) -> Plot:
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         labels = list(votes["Reward"] + ": " + votes["Voter"].str.lower())
         for way, colour, offset in (("bagged", style.EVAL, -0.15), ("single", style.TEST, 0.15)):

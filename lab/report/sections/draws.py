@@ -1,7 +1,5 @@
 """How much of a test score is owed to the sample that happened to be drawn."""
 
-from typing import TYPE_CHECKING
-
 from lab.analysis.draws import DrawFindings
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
@@ -12,9 +10,6 @@ from lab.report.cells import value_text
 from lab.report.estimates import column, titled, why_null
 from lab.report.wording import number
 from lab.stats.estimate import Estimate, Missing, finite
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MAX_PAIRS = 15
 
@@ -37,7 +32,7 @@ def section(run: Run | None, findings: Findings) -> list[Block]:
 
 
 def _plot(findings: Findings, draws: DrawFindings, slug: str, at: str) -> Plot:
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         left, right = figure.subplots(1, 2, width_ratios=(3, 2))
         scores, metric = draws.test_scores, findings.metric.label
         first, second = scores.columns[:2]

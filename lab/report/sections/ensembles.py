@@ -1,7 +1,5 @@
 """The average of the top k trials against the selected one."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -14,9 +12,6 @@ from lab.report.cells import value_text
 from lab.report.estimates import about, column, drawn, landmarks, scored, titled
 from lab.report.sections.scatter import mark_picks, marker_size, positions
 from lab.stats.estimate import Missing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MAX_TRIALS = 100  # drawn beside the ensemble
 
@@ -42,7 +37,7 @@ def _plot(findings: RunFindings, top_k: pd.DataFrame) -> Plot:
     row = int(np.flatnonzero(ks <= TOP_K)[-1])
     k = int(ks[row])
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         left, right = figure.subplots(1, 2)
         place, test = positions(sample), drawn(sample, "test_mean")
         near = place <= MAX_TRIALS

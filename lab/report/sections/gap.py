@@ -1,7 +1,5 @@
 """Where the difference between the selected trial's eval and test scores comes from."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -15,9 +13,6 @@ from lab.report.estimates import about, ends, sample_title, scored, spread, why_
 from lab.report.reasons import spell
 from lab.report.wording import decimals, number
 from lab.stats.estimate import Estimate, Missing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MEANINGS = {
     "selection": "eval less row holdout: picking the winner, and the sample's luck",
@@ -60,7 +55,7 @@ def _waterfall(findings: RunFindings, gap: Gap, selected: Pick) -> Plot:
     }
     names = [name.replace("unseparated", "selection,\noverlap, drift").capitalize() for name in steps]
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         ax.use_sticky_edges = False
         change, low, high = ends(steps.values())

@@ -1,7 +1,7 @@
 """Each parameter against both scores."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,6 @@ from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, shown_as
 from lab.report.cells import is_missing, value_text
 from lab.report.estimates import about, drawn
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 PANELS = 12  # in one figure
 MAX_PARAMETERS = 36
@@ -61,7 +57,7 @@ def _plot(findings: Findings, names: list[str], number: int) -> Plot:
     across = min(len(names), 2 if len(names) == 4 else 3)
     down = math.ceil(len(names) / across)
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         scores = {side: drawn(findings.main, f"{side}_mean") for side in ("eval", "test")}
         centred = {side: values - pd.Series(values).mean() for side, values in scores.items()}
         first = None
@@ -83,7 +79,7 @@ def _plot(findings: Findings, names: list[str], number: int) -> Plot:
     return Plot("parameters" + f"-{number}" * (number > 1), caption + about(findings), draw, 0.7 + 1.8 * down)
 
 
-def _panel(ax: "Axes", values: pd.Series, scores: dict[str, np.ndarray], room: int) -> None:
+def _panel(ax: style.Axes, values: pd.Series, scores: dict[str, np.ndarray], room: int) -> None:
     """`room` is the number of letters that fit under the panel."""
     if values.dtype.kind in "iuf" and values.nunique() > MAX_SPELT:
         return _continuous(ax, values.to_numpy(float, na_value=np.nan), scores)
@@ -94,7 +90,7 @@ def _panel(ax: "Axes", values: pd.Series, scores: dict[str, np.ndarray], room: i
     return _stepped(ax, texts, numbers, scores, room)
 
 
-def _continuous(ax: "Axes", numbers: np.ndarray, scores: dict[str, np.ndarray]) -> None:
+def _continuous(ax: style.Axes, numbers: np.ndarray, scores: dict[str, np.ndarray]) -> None:
     for side, color, marker, _ in SIDES:
         ax.plot(numbers, scores[side], marker, color=color, label=side.capitalize(), **_marks(len(numbers)))
     if words := np.isnan(numbers).sum():
@@ -107,7 +103,7 @@ def _continuous(ax: "Axes", numbers: np.ndarray, scores: dict[str, np.ndarray]) 
 
 
 def _stepped(
-    ax: "Axes", texts: np.ndarray, numbers: np.ndarray, scores: dict[str, np.ndarray], room: int
+    ax: style.Axes, texts: np.ndarray, numbers: np.ndarray, scores: dict[str, np.ndarray], room: int
 ) -> None:
     common = pd.Series(texts).value_counts().index[:MAX_CATEGORIES]
     place = dict(zip(texts, np.nan_to_num(numbers, nan=np.inf), strict=True))

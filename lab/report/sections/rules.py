@@ -1,7 +1,5 @@
 """Ways to choose from eval data, compared on test."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from lab.analysis.evidence import Run
@@ -10,9 +8,6 @@ from lab.analysis.rules import Rule
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Table, shown_as
 from lab.report.estimates import RULE_LABELS, about, ends, rule_label, scored, spread, trial_title, why_null
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 CAVEAT = "Picking a rule by its test score is selection too: the winner here is flattered in its turn."
 
@@ -33,7 +28,7 @@ def section(run: Run, findings: RunFindings) -> list[Block]:
 
 
 def _plot(findings: RunFindings, rules: list[Rule]) -> Plot:
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         for label, gains, color, offset in (
             ("Bagged", [rule.gain for rule in rules], style.TEST, -0.14),

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,10 +14,6 @@ from lab.report.estimates import about, column, drawn, found, sample_title, tria
 from lab.report.wording import number
 from lab.stats.estimate import Estimate
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 MAX_PANELS = 12
 MAX_NAMED = 24
 
@@ -27,7 +22,7 @@ def test_against_eval(findings: Findings) -> Plot:
     sample, label = findings.main, findings.metric.label
     bars = [f"{side} {text}" for side in ("eval", "test") if (text := _bar_text(sample, side))]
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         x, y = drawn(sample, "eval_mean"), drawn(sample, "test_mean")
         alpha = _bar_alpha(len(x)) * 0.7
@@ -55,7 +50,7 @@ def by_rank(findings: Findings, side: str) -> Plot:
     color = style.EVAL if side == "eval" else style.TEST
     named = sample.named and len(sample.trials) <= MAX_NAMED
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         ax = figure.subplots()
         x, y = positions(sample), drawn(sample, f"{side}_mean")
         style.error_bars(ax, x, *_bar(sample, side), color=color, alpha=_bar_alpha(len(x)))
@@ -83,7 +78,7 @@ def every_sample(findings: Findings) -> Plot:
     across = 2 if len(samples) in (2, 4) else 3
     down = math.ceil(len(samples) / across)
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         for position, sample in enumerate(samples, 1):
             ax = figure.add_subplot(down, across, position)
             x, y = drawn(sample, "eval_mean"), drawn(sample, "test_mean")
@@ -106,7 +101,9 @@ def positions(sample: SearchFindings) -> np.ndarray:
     return np.argsort(np.argsort(column(sample.trials, "eval_rank"), kind="stable")) + 1
 
 
-def mark_picks(ax: "Axes", sample: SearchFindings, x: np.ndarray, y: np.ndarray, scale: float = 1) -> None:
+def mark_picks(
+    ax: style.Axes, sample: SearchFindings, x: np.ndarray, y: np.ndarray, scale: float = 1
+) -> None:
     """Open marks of different shapes, so that both show when one trial is both."""
     for pick, role, marker, size, color in (
         (sample.selected, "Selected", "o", 9.5, style.SELECTED),
@@ -121,7 +118,7 @@ def mark_picks(ax: "Axes", sample: SearchFindings, x: np.ndarray, y: np.ndarray,
             ax.plot(x[at], y[at], marker, color=color, label=label, zorder=4, clip_on=False, **marks)  # type: ignore[arg-type]
 
 
-def _mark_baselines(ax: "Axes", sample: SearchFindings) -> None:
+def _mark_baselines(ax: style.Axes, sample: SearchFindings) -> None:
     """Only those near the trials: a line at chance would flatten a plot of good AUCs."""
     low, high = ax.get_ylim()
     for baseline, dashes in zip(found(sample, "baselines") or [], itertools.cycle(("--", ":")), strict=False):

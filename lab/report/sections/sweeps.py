@@ -1,7 +1,5 @@
 """What more trials, more repeats and more data do."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -26,9 +24,6 @@ from lab.report.estimates import (
 from lab.report.sections import scatter
 from lab.report.verdict import basis
 from lab.stats.estimate import Estimate, Missing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 BANDS = {"trials": "a tenth of the trials", "repeats": "half of the repeats"}
 SERIES = {"eval": "Selected eval", "test": "Selected test", "regret": "Regret", "overtuning": "Overtuning"}
@@ -103,7 +98,7 @@ def _size_table(findings: Findings) -> list[Block]:
 def _size_plot(findings: Findings) -> Plot:
     sizes = _samples(findings)
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         scores, correlations = figure.subplots(1, 2)
         size = np.array([sample.size for sample in findings.samples], float)
         steps = np.unique(size)
@@ -140,7 +135,7 @@ def _size_plot(findings: Findings) -> Plot:
 
 
 def _sweep_plot(findings: Findings, sweep: pd.DataFrame, axis: str) -> Plot:
-    def draw(figure: "Figure") -> None:
+    def draw(figure: style.Figure) -> None:
         axes = figure.subplots(1, 3)
         x = column(sweep, axis)
         colors = (style.EVAL, style.TEST, style.SELECTED, style.BASELINE)

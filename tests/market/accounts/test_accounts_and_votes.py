@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -69,7 +67,7 @@ def test_a_break_even_that_does_not_exist_says_why():
 
 def test_a_vote_of_identical_trials_gains_exactly_nothing(planted):
     evidence = planted.samples[0]
-    clones = replace(evidence, output=lambda part, _, repeat: evidence.output(part, 3, repeat))
+    clones = changed(evidence, lambda fit, _, repeat: {"output": evidence.folds[0].fits[3][repeat].output})
     panel = votes_of(clones, threshold=1).panels["net"]
     for voter in panel.votes.values():
         assert voter.test == panel.members[0].test

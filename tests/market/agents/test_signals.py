@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from lab.market.agents.curves import Curves
-from lab.market.agents.rates import Rate
 from lab.market.agents.signals import find_signals
+from lab.stats.estimate import Student
 
 RISING, FLAT = np.linspace(0, 40, 6), np.zeros(6)
 
@@ -35,7 +35,7 @@ def fired(signals):
 
 def test_a_difference_of_rates_has_welchs_interval():
     first, second = np.random.default_rng(0).normal([[0], [1]], [[1], [4]], (2, 12))
-    ours = (Rate.of_segments(first) - Rate.of_segments(second[:7])).estimate()
+    ours = (Student.of_sample(first) - Student.of_sample(second[:7])).estimate()
     expected = stats.ttest_ind(first, second[:7], equal_var=False).confidence_interval()
     assert (ours.low, ours.high) == pytest.approx(tuple(expected))
 
