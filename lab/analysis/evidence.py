@@ -155,7 +155,7 @@ class Evidence:
     def unrepeated(self) -> Why | None:
         """Why the search cannot be replayed with fewer repeats, if it cannot."""
         if self.repeats == 1:
-            return Why.ONE_REPEAT
+            return Why.UNREPEATED
         return Why.RAGGED if self.block.repeats < self.repeats else None
 
 

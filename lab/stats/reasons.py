@@ -35,6 +35,7 @@ class Why(Code):
     ONE_SEARCH = auto()
     # Repeats
     ONE_REPEAT = auto()
+    UNREPEATED = auto()
     ONE_OBSERVATION = auto()
     FEW_SCORES = auto()
     RAGGED = auto()

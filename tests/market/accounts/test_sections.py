@@ -6,11 +6,13 @@ from matplotlib.figure import Figure
 
 from benchmarks.market_null import PLANTED, simulate
 from lab.analysis.findings import analyse
+from lab.core.study import Report
 from lab.market.accounts import costs_section as costs
 from lab.market.accounts import equity_section as equity
 from lab.market.accounts.costs import analyse_costs
 from lab.market.votes import section as vote
 from lab.report.blocks import Paragraph, Plot, Table
+from lab.report.write import write_report
 from tests.analysis.cases import changed
 from tests.market.pools import make_pool, table
 
@@ -53,3 +55,15 @@ def test_the_sections_say_so_when_nothing_trades(planted):
 
 def test_a_tiny_commission_is_spelt_without_an_exponent():
     assert [*map(costs.percent, (2.1e-7, 0.001, 0.05624, 0))] == ["0.000021%", "0.1%", "5.62%", "0%"]
+
+
+def test_a_trading_report_takes_trials_with_uneven_repeats(planted):
+    fits = [row[: 1 + at % 3] for at, row in enumerate(planted.samples[0].folds[0].fits)]
+    study = planted.study.model_copy(update={"report": Report(sections=["vote"])})
+    run = replace(planted, study=study, samples=[changed(planted.samples[0], fits=fits)])
+    report = write_report(run, analyse(run), None)
+    (sample,) = report.summary["samples"]
+    assert len(fits[sample["selected"]["trial"]]) == 3
+    assert sample["accounts"]["selected"]["net_return"] == pytest.approx(sample["selected"]["test"])
+    assert {"votes", "backtest-seeds", "frictions"} < set(report.tables)
+    assert "8 trials x up to 3 repeats" in report.subtitle
