@@ -10,10 +10,10 @@ import joblib
 from llvmlite.binding import get_host_cpu_name
 from PIL import Image
 
-from lab.analysis.summary import as_json
 from lab.api.results import Results
 from lab.report.blocks import Plot
 from lab.report.folder import SUMMARY, TRIALS
+from lab.report.summary import as_json
 from reproduce.contrasts import CONTRASTS
 from reproduce.pages import render
 from reproduce.runs import Reference
@@ -43,7 +43,9 @@ def publish(reference: Reference, results: Results, folder: Path) -> None:
             small = image.convert("RGB").quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
         small.save(folder / "figures" / path.name, optimize=True)
 
-    contrasts = CONTRASTS[reference.name](results.run) if reference.name in CONTRASTS else {}
+    contrasts = (
+        CONTRASTS[reference.name](results.findings, results.run) if reference.name in CONTRASTS else {}
+    )
     summary = report.summary | {
         "contrasts": as_json(contrasts),
         "command": reference.command,  # the run's own names folders of this machine

@@ -1,12 +1,11 @@
 """The report for a table of strategy returns."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lab.analysis.wording import number
 from lab.audits.returns import Returns
 from lab.market.backtests import blocks as parts
 from lab.market.backtests.search import Search
@@ -14,10 +13,9 @@ from lab.market.backtests.spa import FEWEST_ACTIVE
 from lab.report import style
 from lab.report.blocks import Bullets, Plot, Section, Table, missing
 from lab.report.page import Written, write_page
+from lab.report.reasons import spell
+from lab.report.wording import number
 from lab.stats.estimate import ALPHA, Missing, t_quantile
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SHOWN = 15
 CURVES, POINTS = 100, 400
@@ -58,7 +56,7 @@ def _verdict(returns: Returns, search: Search) -> list[str]:
     test, count = search.superiority, len(returns.names)
     best = f"'{style.shorten(returns.names[search.best], 60)}'"
     if isinstance(test, Missing):
-        return [f"Nothing can be said: {test.reason}."]
+        return [f"Nothing can be said: {spell(test.reason)}."]
     evidence = f"(SPA {parts.spell_p(test)})"
     allowing = f", once the search over {count:,} strategies is allowed for" if count > 1 else ""
     if test.edge:
@@ -172,7 +170,7 @@ def _summary(returns: Returns, search: Search, source: str) -> dict[str, Any]:
     return {"study": f"audit-{source}", "metric": "sharpe", "samples": [sample]}
 
 
-def _draw_curves(figure: "Figure", returns: Returns, search: Search) -> None:
+def _draw_curves(figure: style.Figure, returns: Returns, search: Search) -> None:
     ax = figure.subplots()
     rows = np.unique(np.linspace(0, len(returns.times) - 1, POINTS).astype(int))
     order = np.argsort(search.moments.sharpe)
