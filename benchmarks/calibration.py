@@ -17,12 +17,11 @@ from benchmarks.market_null import FREE, WALK, simulate
 from lab.analysis.evidence import Run
 from lab.analysis.findings import analyse
 from lab.analysis.sweeps import winners_on_fewer_repeats
-from lab.core.study import Study
+from lab.core.study import Study, Trial
 from lab.core.task import EVAL, Split
 from lab.data.sources import TableData, load_table
 from lab.data.table import Period
 from lab.learners.gbm.learner import GbmLearner
-from lab.search.trials import Trial
 from lab.stats.correlation import correlations
 from lab.stats.estimate import Estimate
 from lab.stats.search import ranking, wins_among_fewer_trials

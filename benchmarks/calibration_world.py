@@ -13,10 +13,9 @@ from scipy.signal import lfilter
 from scipy.special import ndtr
 
 from lab.analysis.evidence import Evidence, Fit, Fold, Run
-from lab.core.study import Study
+from lab.core.study import Study, Trial
 from lab.core.task import EVAL, ROW_HOLDOUT, TEST, Split
 from lab.data.table import Column, Period, Table
-from lab.search.trials import Trial
 from lab.tables.task import TableTask
 
 FEATURES = 12

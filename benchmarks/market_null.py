@@ -11,11 +11,10 @@ import numpy as np
 from benchmarks.calibration_world import evidence_of
 from lab.analysis.evidence import Run
 from lab.analysis.findings import analyse
-from lab.core.study import Study
+from lab.core.study import Study, Trial
 from lab.core.task import Split
-from lab.market.inputs import Block, MarketInputs
+from lab.market.inputs import MarketInputs
 from lab.market.task import MarketTask
-from lab.search.trials import Trial
 
 FEATURES = 8
 WALK, PLANTED = {"source": "random-walk", "bars": 1_500}, {"source": "planted", "bars": 1_500}
@@ -51,7 +50,10 @@ def simulate(seed: int, task: dict[str, Any], repeats: int = 3, **settings: Any)
     market = MarketTask(study)
     sample = market.sample(market.default_size, 0)
     splits = [Split(repeat, 0) for repeat in range(repeats)]
-    tables, pools = [forecasters(sample.inputs(split), sample.features(split)) for split in splits], list(map(sample.pools, splits))
+    tables, pools = (
+        [forecasters(sample.inputs(split), sample.features(split)) for split in splits],
+        list(map(sample.pools, splits)),
+    )
     trials = [Trial(feature, {"feature": feature}) for feature in range(FEATURES)]
     outputs = [[{part: table[part][at] for part in table} for table in tables] for at in range(FEATURES)]
     evidence = evidence_of(sample, trials, outputs, [pools] * FEATURES)

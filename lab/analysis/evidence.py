@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lab.core.study import Study
+from lab.core.study import Study, Trial
 from lab.core.task import EVAL, Pool, Understanding
-from lab.search.trials import Trial
 from lab.stats.reasons import Why
 from lab.stats.repeats import Repeats
 

@@ -11,10 +11,10 @@ from lab.analysis.findings import Findings
 from lab.analysis.rules import Rule
 from lab.analysis.search import SearchFindings
 from lab.core.sizes import format_size
+from lab.core.study import Trial
 from lab.report.blocks import Paragraph, missing
 from lab.report.reasons import spell
 from lab.report.wording import listing
-from lab.search.trials import Trial
 from lab.stats.estimate import Estimate, Missing
 from lab.stats.reasons import Reason, Why
 

@@ -8,10 +8,9 @@ from benchmarks.calibration_world import evidence_of
 from lab.analysis.evidence import Run
 from lab.analysis.findings import analyse
 from lab.core.registry import METRICS
-from lab.core.study import Study
+from lab.core.study import Study, Trial
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST, Understanding
 from lab.report.write import write_report
-from lab.search.trials import Trial
 from lab.tables.pool import TablePool
 
 UNITS = 40

@@ -7,10 +7,10 @@ from scipy import stats
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from lab.analysis.findings import analyse
+from lab.core.study import Trial
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
 from lab.report.summary import as_json, summarise
 from lab.report.verdict import cautions, headline, verdict
-from lab.search.trials import Trial
 from lab.stats.estimate import Missing
 from tests.analysis.cases import changed, evidence, noisy, pool_of, run_of
 

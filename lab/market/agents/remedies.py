@@ -11,12 +11,12 @@ import numpy as np
 
 from lab.analysis.evidence import Evidence
 from lab.analysis.pooled import Pooled
+from lab.core.study import Trial
 from lab.core.task import TEST
 from lab.market.accounts.performance import net_return, trading_pool
 from lab.market.agents.curves import Curves
 from lab.market.agents.signals import status
 from lab.market.metrics import BASIS_POINTS
-from lab.search.trials import Trial
 from lab.stats.bootstrap import student
 from lab.stats.estimate import Estimate, Student
 

@@ -3,11 +3,11 @@ import pytest
 
 from benchmarks.market_null import CASES, measure, simulate
 from lab.analysis.pooled import Bootstrap, Pooled
+from lab.core.study import Trial
 from lab.core.task import EVAL, TEST
 from lab.market.accounts.costs import NoCrossing, analyse_costs
 from lab.market.accounts.performance import performance
 from lab.market.votes.analysis import RULES, NoVote, agreement, analyse_votes
-from lab.search.trials import Trial
 from tests.analysis.cases import changed
 from tests.market.pools import make_pool, table
 

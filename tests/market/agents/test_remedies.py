@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.market_null import FREE, WALK, simulate
+from lab.core.study import Trial
 from lab.core.task import TEST
 from lab.market.agents.remedies import compare_remedies
-from lab.search.trials import Trial
 from lab.stats.reasons import Why
 from tests.analysis.cases import changed
 

@@ -5,11 +5,11 @@ import pytest
 
 from benchmarks.calibration_world import evidence_of
 from lab.analysis.pooled import Pooled
+from lab.core.study import Trial
 from lab.core.task import EVAL, TEST
 from lab.market.backtests.study import backtest, eval_returns
 from lab.market.metrics import NET_RETURN
 from lab.market.trading import CASH, Trading, TradingPool
-from lab.search.trials import Trial
 from tests.analysis.cases import Shape
 
 
