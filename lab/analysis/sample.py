@@ -22,6 +22,7 @@ from lab.core.metric import Metric
 from lab.core.study import Report
 from lab.core.task import EVAL, TEST
 from lab.stats.bootstrap import paired, standard_error
+from lab.stats.correlation import MIN_TRIALS
 from lab.stats.estimate import ALPHA, Estimate, Missing
 from lab.stats.reasons import Reason, Why
 from lab.stats.search import merit
@@ -85,6 +86,12 @@ class SampleFindings(SearchFindings):
     @cached_property
     def learnt(self) -> np.ndarray:
         return self.trials["learnt"].to_numpy()
+
+    @cached_property
+    def compared(self) -> np.ndarray:
+        """One that learnt nothing would carry the others. On noise, though, that is the result: all count."""
+        noise = not self.selected_learnt or (self.learnt.mean() < 0.5 and not self.beats_baseline)
+        return self.learnt | (noise and self.learnt.sum() < MIN_TRIALS)
 
     @cached_property
     def tuning_gain(self) -> Estimate:

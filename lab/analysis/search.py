@@ -14,7 +14,7 @@ import pandas as pd
 
 from lab.analysis.sweeps import by_trials
 from lab.core.metric import Metric
-from lab.stats.correlation import MIN_TRIALS, correlations
+from lab.stats.correlation import correlations
 from lab.stats.estimate import Estimate, Missing
 from lab.stats.reasons import Reason, Why
 from lab.stats.search import ranking, replay
@@ -76,11 +76,8 @@ class SearchFindings:
 
     @cached_property
     def compared(self) -> np.ndarray:
-        """The trials that correlations and averages are about: one that learnt nothing would carry them.
-
-        Where hardly any trial learns and the winner does not, as on noise, that is the result, and all count.
-        """
-        return self.learnt | (not self.selected_learnt and self.learnt.sum() < MIN_TRIALS)
+        """The trials that correlations and averages are about."""
+        return self.learnt
 
     @cached_property
     def pearson(self) -> Estimate:

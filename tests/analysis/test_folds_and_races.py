@@ -183,3 +183,13 @@ def test_on_noise_the_verdict_says_that_nothing_was_learnt_and_keeps_its_numbers
         sample["selected"]["test"],
         *map(sample.get, ("pearson", "tuning_gain", "detectable_edge")),
     ]
+
+
+@pytest.mark.parametrize("signal", [0, 1])
+def test_a_lone_trial_that_learnt_is_compared_with_the_others_only_on_noise(signal):
+    def predict(trial, labels, rng, part):
+        return rng.random(len(labels)) + (trial == 0) * (signal or part == EVAL) * labels
+
+    found = analyse(run_of(marked(evidence(predict, 4), idle={1, 2, 3}))).main
+    assert (found.selected.trial, found.beats_baseline) == (0, bool(signal))
+    assert [found.pearson.value is None, found.tuning_gain.value is None] == [bool(signal)] * 2
