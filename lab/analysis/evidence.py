@@ -171,6 +171,8 @@ class Run:
     failures: list[dict[str, Any]] = field(default_factory=list)  # size, draw, trial, repeat and error
     command: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    planned_cells: int = 0  # that its searches have asked for so far
+    ended: bool = True  # its searches will ask for no more
 
     @property
     def notes(self) -> list[str]:
@@ -178,14 +180,9 @@ class Run:
         return list(dict.fromkeys([*self.understanding.notes, *of_samples]))
 
     @property
-    def planned_samples(self) -> int:
-        return max(len(self.study.size), 1) * self.study.draws
-
-    @property
     def cells(self) -> int:
         return sum(search.cells for sample in self.samples for search in sample.searches)
 
     @property
-    def planned_cells(self) -> int:
-        searches = max(len(sample.searches) for sample in self.samples)
-        return self.planned_trials * self.planned_repeats * self.planned_samples * searches
+    def complete(self) -> bool:
+        return self.ended and self.cells >= self.planned_cells

@@ -55,9 +55,7 @@ class Recorder:
         if ended or self._rounds != self._schedule.rounds:
             self._rounds = self._schedule.rounds
             samples = [self._sample(position) for position in range(len(self._schedule.plan.samples))]
-            self._store.save_run(
-                self._identity, self._record | {"samples": samples, "ended": _now() if ended else None}
-            )
+            self._store.save_run(self._identity, self._record | {"samples": samples, "ended": ended})
 
     def _sample(self, position: int) -> Record:
         roles: dict[str, dict[int, Record]] = defaultdict(dict)
@@ -105,6 +103,10 @@ def read_run(store: Store, record: Record) -> Run:
         failures=reader.failures,
         command=record["command"],
         versions=record["versions"],
+        planned_cells=sum(
+            len(entry["cells"]) for each in record["samples"] for entry in each["roles"][SEARCH]
+        ),
+        ended=record["ended"] is not False,  # None in format 1
     )
 
 

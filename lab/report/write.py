@@ -49,7 +49,7 @@ def _budget(run: Run, findings: RunFindings) -> str:
     planned = (
         f"{count(run.planned_trials, 'trial')} x {count(run.planned_repeats, 'repeat')}{draws} at {sizes}"
     )
-    if run.cells >= run.planned_cells:
+    if run.complete:
         return f"{run.budget.capitalize()} budget, complete: {planned}."
     used = [
         f"{count(len(sample.trials), 'trial')} x "
@@ -73,18 +73,18 @@ def _what_was_run(run: Run, findings: RunFindings) -> Section:
         versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
         yield Paragraph(f"Seed {run.study.seed}." + f" Versions: {versions}." * bool(versions))
 
-    complete, warnings = run.cells >= run.planned_cells, []
+    warnings = []
     if run.failures:
         warnings.append(
             f"{count(len(run.failures), 'cell')} failed. The first error: {run.failures[0]['error']}"
         )
-    if not complete:
+    if run.cells < run.planned_cells:
         warnings.append(
             f"These findings rest on {run.cells:,} of the {run.planned_cells:,} cells that were planned."
         )
     budget = {"name": run.budget, "trials": run.planned_trials, "repeats": run.planned_repeats}
     summary = {
-        "budget": budget | {"draws": run.study.draws, "complete": complete},
+        "budget": budget | {"draws": run.study.draws, "complete": run.complete},
         "control": run.study.control,
         "failed_cells": len(run.failures),
         "command": run.command,
