@@ -87,7 +87,7 @@ def test_a_column_named_like_a_loss_needs_a_direction(audit):
         "eval": "val_rmse",
         "test": "holdout",
     }
-    with pytest.raises(lab.InputError, match="add --minimize, or else --maximize"):
+    with pytest.raises(lab.InputError, match="add minimize=True, or else minimize=False"):
         audit(**losses)
     assert picks(audit(**losses, minimize=True))[0] == 0.70
     assert picks(audit(**losses, minimize=False))[0] == 0.78
@@ -128,7 +128,7 @@ def test_cv_results_select_what_scikit_learn_selects(audit):
     assert (selected["trial"], selected["params"]) == (search.best_index_, search.best_params_)
     with pytest.raises(lab.InputError, match="opposite directions"):
         audit(search.cv_results_ | {"holdout": losses}, test="holdout")
-    with pytest.raises(lab.InputError, match="Leave out --minimize"):
+    with pytest.raises(lab.InputError, match="Leave out minimize=True"):
         audit(search.cv_results_ | {"holdout": -losses}, test="holdout", minimize=True)
 
 
@@ -137,7 +137,7 @@ def test_a_studys_own_trials_audit_to_its_own_findings(audit, cheap_run, tmp_pat
     again = audit(results.trials, minimize=True).summary["samples"]
     for key in ("size", "draw", "selected", "regret", "pearson"):
         assert [sample[key] for sample in again] == [sample[key] for sample in results.summary["samples"]]
-    with pytest.raises(lab.InputError, match="add --minimize"):
+    with pytest.raises(lab.InputError, match="add minimize=True"):
         audit(results.trials)
 
 
@@ -148,7 +148,7 @@ def test_an_audit_never_replaces_the_file_that_it_reads(audit):
 
 
 def test_options_of_trials_are_refused_with_returns(audit):
-    with pytest.raises(lab.InputError, match="--minimize is for a table of trials"):
+    with pytest.raises(lab.InputError, match="minimize=True is for a table of trials"):
         audit(TRIALS, returns=True, minimize=True)
 
 
@@ -191,7 +191,7 @@ def test_a_name_that_says_higher_is_better_needs_no_direction(audit, name):
     ],
 )
 def test_any_other_name_asks_for_the_direction(audit, eval, test, sign):
-    with pytest.raises(lab.InputError, match="add --minimize, or else --maximize"):
+    with pytest.raises(lab.InputError, match="add minimize=True, or else minimize=False"):
         audit(**scored(eval, test, sign))
     low, high = sorted([sign * 0.70, sign * 0.78])
     assert picks(audit(**scored(eval, test, sign), minimize=True))[0] == low

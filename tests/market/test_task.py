@@ -165,7 +165,8 @@ SHARES = {"actions": "shares"}
 )
 def test_every_option_changes_the_scores_and_the_fingerprint(base, option):
     before, after = momentum(make_task(task=base)), momentum(make_task(task=base | option))
-    assert before[0] != after[0] and before[1] != after[1]
+    assert before[0] != after[0]
+    assert (before[1] == after[1]) == ("metric" in option)  # a metric decides no output
 
 
 @pytest.mark.parametrize("actions", ["in_out", "long_short", "shares"])

@@ -225,7 +225,7 @@ def test_a_label_of_many_numbers_is_a_regression_and_one_of_two_can_be():
         (churn(), {"test_start": "soon"}, "give a date"),
         (churn(), {"time": None, "gap": 3}, "need a time column"),
         (churn(), {"drift": 0.5}, "data.drift would do nothing"),
-        (churn(), {"source": "flights"}, "lab run table"),
+        (churn(), {"source": "flights"}, "run the study 'table'"),
         (churn(), {"test_file": churn().drop(columns="spend")}, "test file 'spend'"),
         (churn()[:40], {}, "Too few rows"),
         (churn(day="2024-01-01"), {}, "the same time"),

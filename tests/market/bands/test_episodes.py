@@ -72,7 +72,7 @@ def test_buy_and_hold_scores_the_mean_gain_of_its_episodes():
 def test_every_option_changes_the_score_and_the_fingerprint(option):
     plain, changed = make_sample(), make_sample(**option)
     assert holding_gain(changed) != pytest.approx(holding_gain(plain))
-    assert changed.fingerprint != plain.fingerprint
+    assert (changed.fingerprint == plain.fingerprint) == ("metric" in option)  # a metric decides no output
 
 
 def test_a_mean_of_outputs_scores_as_money_divided_between_them():

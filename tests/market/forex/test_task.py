@@ -142,7 +142,9 @@ def test_every_option_changes_the_score_and_the_cell_key(change):
         pool = sample.pools(Split(0, 0))["test"]
         return sample.fingerprint, pool.score(np.ones(pool.shape))
 
-    assert all(ours != theirs for ours, theirs in zip(outcome(**change), outcome(), strict=True))
+    (key, score), (plain_key, plain_score) = outcome(**change), outcome()
+    assert score != plain_score
+    assert (key == plain_key) == ("metric" in change)  # a metric decides no output
 
 
 def test_a_learner_pays_the_commission_too(task):
