@@ -1,6 +1,6 @@
 """The flights study beside a plain LightGBM script, on the same cells, rows and cores.
 
-    python -m benchmarks.gbm [--jobs N] [--only scoring|10K|100K] [--smoke]
+    python -m benchmarks.gbm [--jobs N] [--only 10K|100K] [--smoke]
 
 Each study runs in a fresh process, so imports and worker start-up count. Numba's cache is warm.
 """
@@ -23,7 +23,6 @@ from lab.api.run import prepare
 from lab.core.task import EVAL
 from lab.engine.plan import Plan
 from lab.learners.gbm.learner import GbmLearner
-from lab.learners.gbm.scorer import Scorer
 from lab.search.rounds import Ask
 
 LAB = """
@@ -109,28 +108,6 @@ def compare_studies(options: dict[str, Any], jobs: int) -> None:
         )
 
 
-def compare_scoring(size: str, rounds: int) -> None:
-    plan = plan_of({"size": size, "trials": 1, "repeats": 1})
-    inputs = plan.samples[0].inputs(cells_of(plan)[0].split)
-    x = np.vstack([inputs.x_eval, *inputs.x_pools.values()])
-    learner = GbmLearner({"max_rounds": rounds})
-    print("| leaves x trees | rows | predict, CPU s | extraction + scorer, CPU s | speed | difference |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    for leaves, rate in ((100, 0.1), (1000, 0.1), (1000, 0.03)):
-        booster = learner.train(inputs, {"num_leaves": leaves, "learning_rate": rate}, seed=0)
-        start = time.process_time()
-        expected = booster.predict(x, num_threads=1)
-        middle = time.process_time()
-        predicted = Scorer(booster).predict(x)
-        theirs, ours = middle - start, time.process_time() - middle
-        print(
-            f"| {leaves} x {booster.best_iteration} | {len(x):,} | {theirs:.2f} | {ours:.2f} "
-            f"| {theirs / ours:.1f}x | {np.abs(predicted - expected).max():.0e} |",
-            flush=True,
-        )
-    print()
-
-
 def warm_up() -> None:
     plan = plan_of({"size": "1K", "trials": 1, "repeats": 1})
     GbmLearner({"max_rounds": 2}).fit(plan.samples[0].inputs(cells_of(plan)[0].split), {}, 0, 1)
@@ -139,14 +116,10 @@ def warm_up() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=joblib.cpu_count())
-    parser.add_argument("--only", choices=["scoring", "10K", "100K"])
+    parser.add_argument("--only", choices=["10K", "100K"])
     parser.add_argument("--smoke", action="store_true", help="a few small cells, to see that it runs")
     arguments = parser.parse_args()
     warm_up()
-    if arguments.only in (None, "scoring"):
-        compare_scoring(*(("10K", 10) if arguments.smoke else ("100K", 10_000)))
-    if arguments.only == "scoring":
-        return
     studies = [{"size": "10K", "trials": 20, "repeats": 3}, {"size": "100K", **two_for_each_num_leaves()}]
     if arguments.smoke:
         studies = [studies[1] | {"size": "2K", "trials": 3}]

@@ -1,48 +1,185 @@
 """The metrics of a table, each under weights on the units that the rows belong to."""
 
 import math
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lab.core.metric import Metric
-from lab.stats.auc import weighted_auc
+from lab.core.metric import Metric, MetricFamily
+from lab.errors import InputError
+from lab.stats import confusion
+from lab.stats.auc import weighted_auc, weighted_average_precision
 
 if TYPE_CHECKING:
     from lab.tables.pool import TablePool
 
 # Outputs are stored as float32, where a probability closer to 1 than this is 1.
 CLIP = float(np.finfo(np.float32).eps)
+BINARY, MULTICLASS, REGRESSION = ("binary",), ("multiclass",), ("regression",)
+CLASSES = BINARY + MULTICLASS
+
+
+def decisions(output: np.ndarray) -> np.ndarray:
+    """The code of the likeliest class. Another threshold is a shift of the output: see `threshold`."""
+    return output.argmax(axis=1) if output.shape[1] > 1 else (output[:, 0] > 0.5).astype(np.intp)
+
+
+@dataclass(frozen=True)
+class FromCounts:
+    """The function of a metric that depends on the confusion matrix alone."""
+
+    formula: confusion.Formula
+
+    def __call__(self, pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        classes = max(output.shape[1], 2)
+        counts = confusion.count(pool.labels, decisions(output), classes, pool.unit, weights, pool.weight)
+        return np.where(counts.true.any(axis=1) & np.isfinite(output).all(), self.formula(counts), np.nan)
 
 
 def _auc(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return weighted_auc(pool.labels, output[:, 0], pool.unit, weights)
+    if output.shape[1] == 1:
+        return weighted_auc(pool.labels, output[:, 0], pool.unit, weights, pool.weight)
+    each = [
+        weighted_auc(pool.labels == code, column, pool.unit, weights, pool.weight)
+        for code, column in enumerate(output.T)
+    ]
+    # Over the classes that occur, or one rare class would leave most resamples without a score.
+    defined = np.isfinite(each).sum(axis=0) * np.isfinite(output).all()
+    return np.nansum(each, axis=0) / np.where(defined, defined, np.nan)
+
+
+def _average_precision(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return weighted_average_precision(pool.labels, output[:, 0], pool.unit, weights, pool.weight)
 
 
 def _log_loss(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    chance = _predictions(output)
-    return pool.mean(-np.log(np.clip(np.where(pool.labels, chance, 1 - chance), CLIP, 1 - CLIP)), weights)
+    if output.shape[1] == 1:
+        chance = _finite(output[:, 0])
+        given = np.where(pool.labels, chance, 1 - chance)
+    else:
+        given = output[np.arange(len(output)), pool.labels].astype(np.float64)
+        given = given if np.isfinite(output).all() else given * np.nan
+    return pool.mean(-np.log(np.clip(given, CLIP, 1 - CLIP)), weights)
 
 
 def _squared_error(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return pool.mean((_predictions(output) - pool.labels) ** 2, weights)
+    return pool.mean(((_finite(output) - pool.ideal()[0]) ** 2).sum(axis=1), weights)
 
 
 def _root_squared_error(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.sqrt(_squared_error(pool, output, weights))
 
 
+def _r2(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    centred = pool.labels - (np.median(pool.labels) if len(output) else 0.0)
+    square = pool.mean(centred**2, weights)
+    variance = square - pool.mean(centred, weights) ** 2
+    return 1 - _squared_error(pool, output, weights) / np.where(variance > 1e-12 * square, variance, np.nan)
+
+
 def _absolute_error(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return pool.mean(np.abs(_predictions(output) - pool.labels), weights)
+    return pool.mean(np.abs(_finite(output[:, 0]) - pool.labels), weights)
 
 
-def _predictions(output: np.ndarray) -> np.ndarray:
-    return np.where(np.isfinite(output[:, 0]), output[:, 0], np.nan).astype(np.float64, copy=False)
+def _poisson_deviance(pool: "TablePool", output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    rate = np.where(output[:, 0] > 0, _finite(output[:, 0]), np.nan)
+    counts = np.where(pool.labels >= 0, pool.labels, np.nan)
+    return pool.mean(2 * (counts * np.log(np.where(counts > 0, counts / rate, 1)) - counts + rate), weights)
 
 
-AUC = Metric("auc", "AUC", True, _auc, ("binary",), (0, 1))
-LOG_LOSS = Metric("logloss", "log loss", False, _log_loss, ("binary",), (0, math.inf))
-BRIER = Metric("brier", "Brier score", False, _squared_error, ("binary",), (0, 1))
-RMSE = Metric("rmse", "RMSE", False, _root_squared_error, ("regression",), (0, math.inf))
-MAE = Metric("mae", "MAE", False, _absolute_error, ("regression",), (0, math.inf), loss="absolute_error")
-DEFAULTS = {"binary": "auc", "regression": "rmse"}
+def _pinball(pool: "TablePool", output: np.ndarray, weights: np.ndarray, level: float) -> np.ndarray:
+    short = pool.labels - _finite(output[:, 0])
+    return pool.mean(np.maximum(level * short, (level - 1) * short), weights)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, np.nan).astype(np.float64, copy=False)
+
+
+def _make_pinball(request: Any, answers: str, classes: Sequence[Any]) -> Metric | None:
+    found = isinstance(request, str) and re.fullmatch(r"pinball(?:[\s_]*loss)?[\s_]*(.*)", request.lower())
+    if not found:
+        return None
+    level = float(found[1]) if re.fullmatch(r"\d*\.?\d+(e-\d+)?", found[1]) else math.nan
+    if not 0 < level < 1:
+        raise InputError(f"The metric {request} needs a quantile between 0 and 1, as in pinball_0.9.")
+    name, label = f"pinball_{level}", f"pinball loss at {level}"
+    return _error(name, label, partial(_pinball, level=level), loss="quantile", quantile=level)
+
+
+def _error(name: str, label: str, function: Any, *aliases: str, loss: str, **fields: Any) -> Metric:
+    return Metric(name, label, False, function, REGRESSION, (0, math.inf), loss, aliases=aliases, **fields)
+
+
+def _of_decisions(
+    name: str, label: str, formula: confusion.Formula, *aliases: str, suits: Any = CLASSES, least: float = 0
+) -> Metric:
+    function = FromCounts(formula)
+    return Metric(name, label, True, function, suits, (least, 1), "log_loss", decides=True, aliases=aliases)
+
+
+_of_probabilities = partial(Metric, bounds=(0, 1), loss="log_loss")
+_BRIER_NAMES = ("brier", "neg_brier_score", "brier_score_loss")
+
+# The aliases are scikit-learn's names for the scorer and for the function.
+AUC = _of_probabilities(
+    "auc", "AUC", True, _auc, CLASSES, aliases=("roc_auc", "roc_auc_ovr", "roc_auc_score")
+)
+LOG_LOSS = _of_probabilities(
+    "logloss",
+    "log loss",
+    False,
+    _log_loss,
+    CLASSES,
+    bounds=(0, math.inf),
+    aliases=("neg_log_loss", "log_loss"),
+)
+BRIER = _of_probabilities("brier", "Brier score", False, _squared_error, BINARY, aliases=_BRIER_NAMES)
+BRIER_MULTICLASS = _of_probabilities(
+    "brier_multiclass", "Brier score", False, _squared_error, MULTICLASS, bounds=(0, 2), aliases=_BRIER_NAMES
+)
+AVERAGE_PRECISION = _of_probabilities(
+    "average_precision",
+    "average precision",
+    True,
+    _average_precision,
+    BINARY,
+    aliases=("pr_auc", "average_precision_score"),
+)
+ACCURACY = _of_decisions("accuracy", "accuracy", confusion.accuracy, "accuracy_score", "f1_micro")
+BALANCED_ACCURACY = _of_decisions(
+    "balanced_accuracy", "balanced accuracy", confusion.balanced_accuracy, "balanced_accuracy_score"
+)
+F1 = _of_decisions("f1", "F1", confusion.f1, "f1_score", suits=BINARY)
+F1_MACRO = _of_decisions("f1_macro", "macro F1", confusion.macro_f1, "macro_f1")
+MCC = _of_decisions("mcc", "MCC", confusion.mcc, "matthews_corrcoef", least=-1)
+RMSE = _error(
+    "rmse",
+    "RMSE",
+    _root_squared_error,
+    "neg_root_mean_squared_error",
+    "root_mean_squared_error",
+    loss="squared_error",
+)
+MSE = _error(
+    "mse", "MSE", _squared_error, "neg_mean_squared_error", "mean_squared_error", loss="squared_error"
+)
+MAE = _error(
+    "mae", "MAE", _absolute_error, "neg_mean_absolute_error", "mean_absolute_error", loss="absolute_error"
+)
+R2 = Metric("r2", "R²", True, _r2, REGRESSION, (-math.inf, 1), "squared_error", aliases=("r2_score", "r²"))
+POISSON_DEVIANCE = _error(
+    "poisson_deviance",
+    "Poisson deviance",
+    _poisson_deviance,
+    "poisson",
+    "neg_mean_poisson_deviance",
+    "mean_poisson_deviance",
+    loss="poisson",
+)
+PINBALL = MetricFamily(_make_pinball, REGRESSION)
+DEFAULTS = {"binary": "auc", "multiclass": "logloss", "regression": "rmse"}

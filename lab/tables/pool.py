@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,24 +13,38 @@ from lab.core.task import TEST_RESAMPLES, Pool
 
 @dataclass(frozen=True, eq=False)
 class TablePool(Pool):
-    labels: np.ndarray
+    """With three or more classes, an output has a probability for each. Otherwise it has one column:
+    the predicted value, or the probability of class 1."""
+
+    labels: np.ndarray  # values, or the codes of classes from 0
     unit: np.ndarray  # each row's, from 0 to unit_count - 1
     unit_count: int
     unit_label: str
     row: np.ndarray  # each row's position in the user's input
+    classes: tuple[Any, ...] = ()  # the name of each code in the user's words; with two, the positive is last
+    weight: np.ndarray | None = None  # of each row
 
     def __post_init__(self) -> None:
         # Compact, because a study with reshuffled splits stores an eval pool for each cell.
-        label_type = np.uint8 if ((self.labels == 0) | (self.labels == 1)).all() else np.float64
+        binary = ((self.labels == 0) | (self.labels == 1)).all()
+        coded = len(self.classes) or binary
+        label_type = np.min_scalar_type(len(self.classes)) if coded else np.dtype(np.float64)
         object.__setattr__(self, "labels", np.require(self.labels, label_type, ["C", "W"]))
         object.__setattr__(
             self, "unit", np.require(self.unit, np.min_scalar_type(self.unit_count - 1), ["C", "W"])
         )
         object.__setattr__(self, "row", self.row.astype(np.int32, copy=False))
+        names = (name.item() if isinstance(name, np.generic) else name for name in self.classes)
+        object.__setattr__(self, "classes", tuple(names))
+        if self.weight is not None:
+            weight = np.require(self.weight, np.float64, ["C", "W"])
+            if weight.shape != self.labels.shape or not (np.isfinite(weight) & (weight >= 0)).all():
+                raise ValueError("A pool needs one finite weight of zero or more for each row.")
+            object.__setattr__(self, "weight", weight)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.labels), 1
+        return len(self.labels), len(self.classes) if len(self.classes) > 2 else 1
 
     @property
     def units(self) -> int:
@@ -43,12 +57,13 @@ class TablePool(Pool):
     @property
     def independent_units(self) -> int:
         """Kish's effective number: a few large units among many small ones count as few."""
-        rows = np.bincount(self.unit).astype(np.float64)
-        return round(rows.sum() ** 2 / (rows @ rows)) if len(rows) else 0
+        mass = np.bincount(self.unit, self.weight).astype(np.float64)
+        return round(mass.sum() ** 2 / (mass @ mass)) if mass.any() else 0
 
     def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The mean of a value for each row, under each row of `weights`."""
-        sums = [np.bincount(self.unit, each, self.units) for each in (values, None)]
+        values = values if self.weight is None else values * self.weight
+        sums = [np.bincount(self.unit, each, self.units) for each in (values, self.weight)]
         total, rows = (weights @ np.column_stack(sums)).T
         return total / np.where(rows > 0, rows, np.nan)
 
@@ -64,12 +79,24 @@ class TablePool(Pool):
     def _by_row(self) -> Self:
         return replace(self, unit=np.arange(len(self.labels)), unit_count=len(self.labels))
 
+    def state(self) -> dict[str, Any]:
+        """Without the fields that it does not use."""
+        unused = {"classes": not self.classes, "weight": self.weight is None}
+        return {name: value for name, value in super().state().items() if not unused.get(name)}
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: value for name, value in self.state().items() if isinstance(value, np.ndarray)}
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The pool of some of the rows, with the same numbering of units."""
+        return replace(self, **{name: values[rows] for name, values in self._columns().items()})
+
     @classmethod
     def join(cls, pools: Sequence[Self]) -> Self:
         """The folds of a table share one numbering of units."""
         if len(pools) == 1:
             return pools[0]
-        by_row = [name for name, value in pools[0].state().items() if isinstance(value, np.ndarray)]
+        by_row = pools[0]._columns()
         return replace(
             pools[0], **{name: np.concatenate([getattr(p, name) for p in pools]) for name in by_row}
         )
@@ -77,14 +104,43 @@ class TablePool(Pool):
     def baselines(self) -> dict[str, np.ndarray]:
         # The pool's own best constant. Against the train period's, a model that knows nothing wins
         # whenever its level happens to err in the direction in which the labels have moved.
-        centre = np.median if self.metric.loss == "absolute_error" else np.mean
-        return {"chance": np.full(self.shape, float(centre(self.labels)))}
+        outputs = [np.broadcast_to(constant, self.shape) for constant in self._constants()]
+        scores = [self.metric.sign * self.score(output) for output in outputs] if len(outputs) > 1 else [0.0]
+        return {
+            "chance": outputs[np.argmax(np.nan_to_num(scores, nan=-np.inf))].astype(np.float64, order="C")
+        }
+
+    def _constants(self) -> list[Any]:
+        """The best constant for the metric's loss, and its rivals if the metric may favour another."""
+        metric, width = self.metric, self.shape[1]
+        weight = self.weight if self.weight is not None and self.weight.any() else None
+        if width > 1:
+            mass = np.bincount(self.labels, weight, width)
+            return [mass / mass.sum(), *(np.eye(width) if metric.external and metric.decides else ())]
+
+        def quantile(level: Any) -> Any:
+            return np.quantile(self.labels.astype(np.float64), level, weights=weight, method="inverted_cdf")
+
+        if metric.loss == "absolute_error":
+            return [np.median(self.labels) if weight is None else quantile(0.5)]
+        if metric.loss == "quantile":
+            return [quantile(metric.quantile)]
+        mean = np.mean(self.labels) if weight is None else np.average(self.labels, weights=weight)
+        if metric.decides:
+            return [mean, 0.0, 1.0]
+        if metric.external and metric.function and metric.loss == "squared_error":
+            return [mean, *np.unique(quantile(np.linspace(0, 1, 101)))]
+        return [mean]
 
     def ideal(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.labels.astype(np.float64)[:, None], self.unit
+        labels, width = self.labels[:, None], self.shape[1]
+        return (labels == np.arange(width) if width > 1 else labels).astype(np.float64), self.unit
 
     def describe(self) -> dict[str, np.ndarray]:
-        return {"row": self.row, "label": self.labels}
+        columns = {"row": self.row, "label": self.labels}
+        if self.shape[1] > 1:
+            columns["label"] = np.array(self.classes)[self.labels]
+        return columns if self.weight is None else columns | {"weight": self.weight}
 
 
 @lru_cache(maxsize=1)

@@ -15,20 +15,26 @@ PLANES = BLOCK.bit_length()  # a block reaches at most BLOCK leaves of a tree
 
 @njit(nogil=True)
 def add_trees(forest: Forest, x: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """Add the trees' values for `x[rows]` to `out[rows]`. It is faster if neighbours in `rows` are alike."""
+    """Add the trees' values for `x[rows]` to `out[rows]`, whose columns (the classes) they take in turn.
+
+    It is faster if neighbours in `rows` are alike.
+    """
     slots = empty_sets(len(forest.edges) + 1)
     sets = empty_sets(2 * forest.most_leaves + 2)
     reached = np.empty(len(sets), np.int32)
     planes, numbers = empty_sets(PLANES), empty_sets(16)
     codes = numbers.reshape(BLOCK)
     values = np.zeros(BLOCK)
-    total = np.zeros(BLOCK)
+    width = out.shape[1]
+    totals = np.zeros((width, BLOCK))
     for start in range(0, len(rows), BLOCK):
         block = rows[start : start + BLOCK]
         _fill_slots(forest, x, block, slots)
         for position, row in enumerate(block):
-            total[position] = out[row]
-        for root in forest.roots:
+            for column in range(width):
+                totals[column, position] = out[np.uintp(row), column]
+        for tree, root in enumerate(forest.roots):
+            total = totals[tree % width]
             first = _descend(forest, root, slots, sets, reached)
             _number_rows(sets[first:], slots, planes, numbers)
             for k, leaf in enumerate(reached[first:]):
@@ -36,7 +42,8 @@ def add_trees(forest: Forest, x: np.ndarray, rows: np.ndarray, out: np.ndarray) 
             for position in range(BLOCK):
                 total[position] += values[codes[position]]
         for position, row in enumerate(block):
-            out[row] = total[position]
+            for column in range(width):
+                out[np.uintp(row), column] = totals[column, position]
 
 
 @njit()

@@ -129,3 +129,36 @@ def test_a_model_longer_than_the_buffer_is_read_whole():
     booster = train(*table(300, np.random.default_rng(0)))
     assert model_text(booster, 0, 6, 10) == model_text(booster, 0, 6)
     assert booster.model_to_string().startswith(model_text(booster, 0, 6).decode())
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"objective": "softmax", "num_class": 4},
+        {"objective": "ova", "num_class": 4, "sigmoid": 0.7},
+        {"objective": "multiclass", "num_class": 5},  # one class has no rows
+        {"objective": "multiclass", "num_class": 4, "boosting": "rf", "feature_fraction": 0.6},
+        {"objective": "binary", "sigmoid": 2},
+        {"objective": "mae"},
+        {"objective": "poisson"},
+        {"objective": "quantile", "alpha": 0.9},
+    ],
+    ids=str,
+)
+def test_equals_predict_by_itself_whether_trained_or_loaded(params, monkeypatch):
+    rng = np.random.default_rng(0)
+    x, y = table(600, rng)
+    booster = train(x, 2 * y + (x[:, 0] > 0) if "num_class" in params else y, **params)
+    x = awkward_rows(booster, rng, BLOCK + 9, 33)
+    monkeypatch.setattr("lab.learners.gbm.scorer.BATCH_LEAVES", 300)
+    for model, best in ((booster, 4), (lgb.Booster(model_str=booster.model_to_string()), -1)):
+        model.best_iteration = best
+        expected = model.predict(x, num_threads=1)
+        monkeypatch.setattr(model, "predict", None)
+        np.testing.assert_allclose(Scorer(model).predict(x), expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("params", [{"linear_tree": True}, {"objective": "l2", "reg_sqrt": True}], ids=str)
+def test_a_loaded_model_that_is_no_sum_of_leaves_is_left_to_lightgbm(params):
+    x, y = table(500, np.random.default_rng(0))
+    assert_same(lgb.Booster(model_str=train(x, y, **params).model_to_string()), x)

@@ -1,0 +1,60 @@
+"""The decision threshold of a binary metric, tuned on eval rows like any other parameter.
+
+Metrics cut at a half, and another threshold is a shift of the output. A mean of shifted outputs is then the
+mean probability at the mean threshold, so an ensemble needs no threshold of its own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lab.stats.confusion import best_of, best_threshold, cuts_between
+from lab.tables.metrics import FromCounts
+from lab.tables.pool import TablePool
+
+FOLDS = 5
+GRID = 32  # the thresholds at which an external metric is tried
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """
+    Attributes:
+        threshold: Picked on all eval rows, for every other part and for the saved model.
+        eval_output: Each row shifted by a threshold that was picked without its unit.
+        optimism: How much better the eval rows score at their own threshold than in `eval_output`.
+    """
+
+    threshold: float
+    eval_output: np.ndarray
+    optimism: float
+
+
+def shifted(output: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
+    """Above a half where `output` is above `threshold`. It must stay float64."""
+    return np.subtract(output, threshold, dtype=np.float64) + 0.5
+
+
+def tune(pool: TablePool, output: np.ndarray) -> Tuned | None:
+    """From one model's probabilities on its eval pool. None if the metric takes no threshold."""
+    if not pool.metric.decides or pool.shape[1] > 1:
+        return None
+    units, place = np.unique(pool.unit, return_inverse=True)
+    fold = (place if len(units) > 1 else np.arange(len(place))) % FOLDS
+    others = np.array([_pick(pool.take(fold != each), output[fold != each]) for each in range(FOLDS)])
+    threshold, crossed = _pick(pool, output), shifted(output, others[fold, None])
+    optimism = pool.metric.sign * (pool.score(shifted(output, threshold)) - pool.score(crossed))
+    return Tuned(threshold, crossed, optimism)
+
+
+def _pick(pool: TablePool, output: np.ndarray) -> float:
+    counted = pool.labels if pool.weight is None else pool.labels[pool.weight > 0]
+    if len(np.unique(counted)) < 2 or not np.isfinite(output).all():
+        return 0.5  # such rows say nothing of where the classes part
+    if isinstance(function := pool.metric.function, FromCounts):
+        return best_threshold(function.formula, pool.labels, output[:, 0], pool.weight)
+    # Spread evenly over the rows of each class, so that a rare class has its share of the grid.
+    values, levels = np.unique(output), np.linspace(0, 1, GRID // 2)
+    marks = [np.quantile(output[pool.labels == code], levels, method="nearest") for code in (0, 1)]
+    cuts = cuts_between(values)[np.unique([*np.searchsorted(values, np.ravel(marks)), len(values)])]
+    return best_of(cuts, np.array([pool.metric.sign * pool.score(shifted(output, cut)) for cut in cuts]))
