@@ -93,8 +93,9 @@ def stored_metric(name: str) -> Metric:
     """The metric of that `Metric.name`, which must not be external."""
     if name not in METRICS.paths:
         for entry in _entries().values():
-            own = isinstance(entry, MetricFamily) and not entry.external and entry
-            if made := own and own.make(name, own.suits[0], ()):
+            if isinstance(entry, Metric) or entry.external:
+                continue
+            if made := entry.make(name, entry.suits[0], ()):
                 return made
     return METRICS[name]
 
@@ -104,7 +105,7 @@ def _candidates(request: Any, answers: str, classes: Sequence[Any]) -> Iterator[
     if isinstance(request, Metric):
         yield request
         return
-    wanted = _letters(request) if isinstance(request, str) else None
+    wanted = _letters(request) if isinstance(request, str) else ""
     known = False
     for name in sorted(METRICS.paths, key=lambda name: _letters(name) != wanted):
         entry: Metric | MetricFamily = METRICS[name]

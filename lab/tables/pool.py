@@ -89,7 +89,8 @@ class TablePool(Pool):
 
     def take(self, rows: np.ndarray) -> Self:
         """The pool of some of the rows, with the same numbering of units."""
-        return replace(self, **{name: values[rows] for name, values in self._columns().items()})
+        columns: dict[str, Any] = {name: values[rows] for name, values in self._columns().items()}
+        return replace(self, **columns)
 
     @classmethod
     def join(cls, pools: Sequence[Self]) -> Self:
@@ -128,7 +129,7 @@ class TablePool(Pool):
         mean = np.mean(self.labels) if weight is None else np.average(self.labels, weights=weight)
         if metric.decides:
             return [mean, 0.0, 1.0]
-        if metric.external and metric.function and metric.loss == "squared_error":
+        if metric.external and metric.loss == "squared_error":
             return [mean, *np.unique(quantile(np.linspace(0, 1, 101)))]
         return [mean]
 

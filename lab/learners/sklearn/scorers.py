@@ -123,7 +123,7 @@ def _make(request: Any, answers: str, classes: Sequence[Any]) -> Metric | None:
     if not sign and (gains > 0).any() == (gains < 0).any():
         raise InputError(
             f"It is not clear whether higher is better for the metric {name}: perfect predictions do not "
-            "score on one side of poor ones. Pass scikit-learn's make_scorer(function, greater_is_better=...)."
+            "score on one side of poor ones. Use scikit-learn's make_scorer(function, greater_is_better=...)."
         )
     return replace(metric, higher_is_better=bool(sign > 0 if sign else (gains > 0).any()))
 
@@ -170,7 +170,7 @@ def _is_sklearn(function: Any) -> bool:
 def _gains(metric: Metric, answers: str, classes: Sequence[Any]) -> np.ndarray:
     """The score of perfect predictions on made-up rows, less that of each of several poor ones."""
     if answers == "regression":
-        labels = np.linspace(0.5, 20, 40)
+        labels: np.ndarray = np.linspace(0.5, 20, 40)
         perfect = labels[:, None]
         poor = [perfect[::-1], perfect * 2, perfect / 2]
     else:
