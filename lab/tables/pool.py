@@ -98,9 +98,8 @@ class TablePool(Pool):
         if len(pools) == 1:
             return pools[0]
         by_row = pools[0]._columns()
-        return replace(
-            pools[0], **{name: np.concatenate([getattr(p, name) for p in pools]) for name in by_row}
-        )
+        columns: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in pools]) for name in by_row}
+        return replace(pools[0], **columns)
 
     def baselines(self) -> dict[str, np.ndarray]:
         # The pool's own best constant. Against the train period's, a model that knows nothing wins

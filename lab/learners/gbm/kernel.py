@@ -30,8 +30,8 @@ def add_trees(forest: Forest, x: np.ndarray, rows: np.ndarray, out: np.ndarray) 
     for start in range(0, len(rows), BLOCK):
         block = rows[start : start + BLOCK]
         _fill_slots(forest, x, block, slots)
-        for position, row in enumerate(block):
-            for column in range(width):
+        for column in range(width):
+            for position, row in enumerate(block):
                 totals[column, position] = out[np.uintp(row), column]
         for tree, root in enumerate(forest.roots):
             total = totals[tree % width]
@@ -41,8 +41,8 @@ def add_trees(forest: Forest, x: np.ndarray, rows: np.ndarray, out: np.ndarray) 
                 values[np.uintp(k ^ k >> 1)] = forest.leaf_values[np.uintp(~leaf)]
             for position in range(BLOCK):
                 total[position] += values[codes[position]]
-        for position, row in enumerate(block):
-            for column in range(width):
+        for column in range(width):
+            for position, row in enumerate(block):
                 out[np.uintp(row), column] = totals[column, position]
 
 
