@@ -10,6 +10,8 @@ from lab.core.learner import Learner, Model
 from lab.core.settings import Settings
 
 CHEAP_STUDY = """
+references = []
+
 [task]
 name = "table"
 

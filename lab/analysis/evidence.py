@@ -23,6 +23,7 @@ class Fit:
     pool_keys: dict[str, str]  # by part; equal for equal pools
     output: Callable[[str], np.ndarray]  # by part
     pool: Callable[[str], Pool]  # by part
+    files: Callable[[], dict[str, bytes]] = dict  # of a final model, as its learner saved them
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,9 +42,22 @@ class RunOptions:
         int | str | Sequence[int | str] | None,
         Option("Rows or bars in a sample; several sizes make a sweep.", "10K,100K", key="size"),
     ] = None
-    trials: Annotated[int | None, Option("Combinations of parameters to try.", "N", int)] = None
+    trials: Annotated[
+        int | Sequence[Mapping[str, Any]] | None,
+        Option("How many combinations of parameters to try or, in Python, a list of them.", "N", int),
+    ] = None
     repeats: Annotated[int | None, Option("80-10-10 splits of each sample.", "N", int)] = None
     draws: Annotated[int | None, Option("Samples of each size.", "N", int, "draws")] = None
+    folds: Annotated[
+        int | None, Option("Train periods, each with its own search and test period.", "N", int, "folds")
+    ] = None
+    search: Annotated[
+        str | None, Option("How trials are chosen: random, grid or tpe.", "NAME", key="search")
+    ] = None
+    race: Annotated[
+        bool | None,
+        Option("Whether only the leading trials get every repeat.", "", bool, "race", "--no-race"),
+    ] = None
     full: Annotated[bool, Option("Take the study's full budget; it reuses the quick cells.", parsed=bool)] = (
         False
     )
@@ -68,9 +81,26 @@ class RunOptions:
         str | None,
         Option("The column whose groups stay on one side of every split.", "COL", key="data.group"),
     ] = None
+    weight: Annotated[str | None, Option("The column of row weights.", "COL", key="data.weight")] = None
+    horizon: Annotated[
+        float | None,
+        Option(
+            "How many days apart two rows are unrelated; by default estimated from the labels.",
+            "N",
+            float,
+            "data.horizon",
+        ),
+    ] = None
+    strategy: Annotated[
+        Any,
+        Option("Your trading rule, as a function of the bars.", "MODULE:FUNCTION", key="learner.strategy"),
+    ] = None
     drop: Drop = ()
     metric: Annotated[
-        str | None, Option("The score that selects, such as auc or rmse.", "NAME", key="task.metric")
+        Any,
+        Option(
+            "The score that selects: a name or, in Python, a scorer or a function.", "NAME", key="task.metric"
+        ),
     ] = None
     set: Annotated[
         Mapping[str, Any] | None, Option("Keys of the study file to change.", "KEY=VALUE", list[str])
@@ -119,6 +149,9 @@ class AuditOptions:
     returns: Annotated[bool, Option("The table holds dates and each strategy's returns.", parsed=bool)] = (
         False
     )
+    benchmark: Annotated[
+        str | None, Option("The column of returns that the strategies must beat.", "COL")
+    ] = None
     out: Annotated[Folder, Option("The output folder; by default results/runs/audit-FILE.", "DIR", Path)] = (
         None
     )

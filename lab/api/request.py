@@ -3,6 +3,7 @@
 import copy
 import os
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ class Request(RunOptions):
     study: str | Path = ""
 
     def __post_init__(self) -> None:
-        self.study = self.study or ("flights" if self.data is None else "table")
+        self.study = self.study or ("rules" if self.strategy else "flights" if self.data is None else "table")
         self.data = None if self.data is None else as_list(self.data)
         self.drop = as_list(self.drop)
 
@@ -39,6 +40,8 @@ class Request(RunOptions):
             _use_estimator(document, self.estimator)
         if self.space is not None:
             override(document, "space", dict(self.space))
+        if not isinstance(self.trials, int | None):
+            _list_trials(document, self.trials)
         for name, option in OPTIONS.items():
             if option.key and (value := getattr(self, name)) is not None:
                 override(document, option.key, value)
@@ -57,6 +60,7 @@ class Request(RunOptions):
 
     def budget(self, study: Study) -> Budget:
         asked = {name: value for name in ("trials", "repeats") if (value := getattr(self, name)) is not None}
+        asked |= {} if isinstance(self.trials, int | None) else {"trials": None}
         return Budget.parse((study.budget.full if self.full else study.budget.quick).model_dump() | asked)
 
     @property
@@ -106,21 +110,29 @@ def _words(name: str, value: Any) -> list[str]:
     elif name == "size" and isinstance(value, list | tuple):
         value = ",".join(map(str, value))
     values = value if isinstance(value, list) else [value]
-    if option.parsed is None or not all(isinstance(item, str | int | os.PathLike) for item in values):
+    if option.parsed is None or not all(isinstance(item, str | int | float | os.PathLike) for item in values):
         raise TypeError(name)
     return [word for item in values for word in (flag(name), str(item))]
 
 
+def _list_trials(document: Document, trials: Sequence[Mapping[str, Any]]) -> None:
+    if not trials or not all(isinstance(params, Mapping) for params in trials):
+        raise InputError("--trials is a number, or a list with a dict of parameters for each trial.")
+    document.pop("space", None)
+    document |= {"search": "list", "named": {f"trial {at}": dict(params) for at, params in enumerate(trials)}}
+
+
 def _use_estimator(document: Document, estimator: Any) -> None:
-    if document["learner"]["name"] != "sklearn":
+    if document.get("learner", {}).get("name") != "sklearn":
         # The study's parameters, and what its report says of them, belong to the learner that leaves.
-        for section in ("params", "space", "named", "search", "report"):
+        for section in ("params", "space", "named", "families", "search", "report"):
             document.pop(section, None)
     document["learner"] = {"name": "sklearn", "estimator": estimator}
 
 
 def _keys(document: Document) -> dict[str, list[str]]:
     study = Study.parse(document)
-    task, learner = TASKS[study.task["name"]], LEARNERS[study.learner["name"]]
-    models = {"data": task.Data, "task": task.Options, "learner": learner.Options}
+    task = TASKS[study.task["name"]]
+    models = {"data": task.Data, "task": task.Options}
+    models |= {"learner": LEARNERS[study.learner["name"]].Options} if study.learner else {}
     return {section: list(model.model_fields) for section, model in models.items()}

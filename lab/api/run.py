@@ -1,6 +1,6 @@
 """Runs a study: plan, fit what is missing, report."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ from lab.api.request import Request
 from lab.api.results import Results
 from lab.api.stored import NothingFinishedError, Recorder
 from lab.api.terminal import progress
+from lab.core.learner import Learner
 from lab.core.registry import LEARNERS, TASKS
-from lab.core.study import Study
+from lab.core.study import Study, Trial
 from lab.core.study_files import FILE_KEYS, find_study
+from lab.core.task import UNTUNED
 from lab.data.read.options import as_list
 from lab.engine.plan import Plan
 from lab.engine.runner import check_disk, disk_need, run_cells, start_workers
@@ -62,14 +64,16 @@ def run(options: RunOptions) -> Results:
 def prepare(request: Request) -> Plan:
     """Everything that can be refused is refused here, the quick checks before the data is read."""
     study = request.resolve()
-    task_type, learner_type = TASKS[study.task["name"]], LEARNERS[study.learner["name"]]
-    if learner_type.task != study.task["name"]:
-        raise InputError(f"The learner '{study.learner['name']}' needs the task '{learner_type.task}'.")
+    task_type = TASKS[study.task["name"]]
     check_sections(study)
-    learners = {"": learner_type(study.settings("learner"))}
+    learners = {name: _learner(family.learner, study) for name, family in study.learners.items()}
     budget = request.budget(study)
     trials = make_trials(study, budget)
     learners[trials[0].learner].effective(trials[0].params)
+    references = {UNTUNED: _untuned(study, learners)} if UNTUNED in study.references else {}
+    for role in sorted(task_type.references.keys() & study.references):
+        learners[f"({role})"] = _learner(task_type.references[role], study)
+        references[role] = [Trial(0, {}, role, f"({role})")]
 
     task = task_type(study)
     if request.size_is_shipped and len(study.size) == 1 and study.size[0] > task.default_size:
@@ -80,7 +84,24 @@ def prepare(request: Request) -> Plan:
         task.understanding.notes.append(
             f"The search holds {len(trials)} distinct trials, not the {budget.trials} asked for."
         )
-    return Plan(study, task.understanding, learners, samples, trials, budget.repeats)
+    return Plan(study, task.understanding, learners, samples, trials, budget.repeats, references)
+
+
+def _learner(section: dict[str, Any], study: Study) -> Learner:
+    kind = LEARNERS[section["name"]]
+    if kind.task != study.task["name"]:
+        raise InputError(f"The learner '{section['name']}' needs the task '{kind.task}'.")
+    return kind({key: value for key, value in section.items() if key != "name"})
+
+
+def _untuned(study: Study, learners: dict[str, Learner]) -> list[Trial]:
+    """Each learner with its fixed parameters alone, unless it has no defaults for the others."""
+    trials: list[Trial] = []
+    for name, family in study.learners.items():
+        with suppress(InputError):
+            learners[name].effective(family.params)
+            trials.append(Trial(len(trials), family.params, UNTUNED, name))
+    return trials
 
 
 def _inputs(request: Request, study: Study) -> list[Any]:

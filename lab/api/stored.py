@@ -12,13 +12,11 @@ import numpy as np
 
 from lab.analysis.evidence import Evidence, Fit, Fold, Run
 from lab.core.keys import digest
-from lab.core.metric import Metric
-from lab.core.registry import METRICS
+from lab.core.metric import Metric, stored_metric
 from lab.core.study import Study, Trial
-from lab.core.task import Understanding
+from lab.core.task import SEARCH, Understanding
 from lab.engine.schedule import Schedule
 from lab.errors import InputError
-from lab.search.rounds import SEARCH
 from lab.store.codec import to_json
 from lab.store.database import DamagedError
 from lab.store.store import Record, Store, cell_keys
@@ -81,7 +79,9 @@ def _now() -> str:
 def read_run(store: Store, record: Record) -> Run:
     """A run, as far as it has come."""
     named = record["understanding"]["metric"]
-    reader = _Reader(store, replace(METRICS[named["name"]], label=named["label"]), bool(record["ended"]))
+    reader = _Reader(
+        store, replace(stored_metric(named["name"]), label=named["label"]), bool(record["ended"])
+    )
     groups: list[list[Record]] = []
     for sample in record["samples"]:
         groups += [[]] * (sample["fold"] == 0)
@@ -155,7 +155,7 @@ class _Reader:
         entries, place = sample["roles"][role], {"size": sample["size"], "draw": sample["draw"]}
         fits = [
             [
-                self._fit(key, place | {"trial": entry["trial"]["number"], "repeat": repeat})
+                self._fit(key, role, place | {"trial": entry["trial"]["number"], "repeat": repeat})
                 for repeat, key in enumerate(entry["cells"])
             ]
             for entry in entries
@@ -167,7 +167,7 @@ class _Reader:
         whole = [list(filter(None, fits[at][: counts[at]])) for at in kept]
         return Fold(trials, whole, sample["eval_to_fit"]) if trials else None
 
-    def _fit(self, key: str, place: dict[str, int]) -> Fit | None:
+    def _fit(self, key: str, role: str, place: dict[str, int]) -> Fit | None:
         def checked(read: Any, *arguments: Any) -> Any:
             try:
                 return read(*arguments)
@@ -179,7 +179,8 @@ class _Reader:
 
         scores = checked(self.store.scores, key, self.ended)
         if not scores or "error" in scores:
-            self.failures += [place | scores] if scores else []
+            lead = "" if role == SEARCH else f"The {role} fit: "
+            self.failures += [place | {"error": lead + scores["error"]}] if scores else []
             return None
         cell, pools = checked(self.store.cell, scores["cell"], True), scores["pools"]
         self.succeeded = True
@@ -191,4 +192,5 @@ class _Reader:
             pools,
             output,
             lambda part: checked(self._pool, pools[part]),
+            partial(checked, self.store.files, scores["cell"], cell),
         )

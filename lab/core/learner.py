@@ -1,7 +1,7 @@
 """The one contract of every learner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -51,6 +51,14 @@ class Learner(ABC):
     @abstractmethod
     def fit(self, inputs: Any, params: Params, seed: int, threads: int) -> Model:
         """Fit on the fit and stop rows, with effective `params`. `threads` must change no number."""
+
+    def lesson(self, diagnostics: Sequence[dict[str, Any]]) -> Any:
+        """What a refit takes over from a trial's cells, such as their number of trees: JSON for its key."""
+        return None
+
+    def refit(self, inputs: Any, params: Params, lesson: Any, seed: int, threads: int) -> Model:
+        """Fit a selected trial again. Where `lesson` says when to stop, the stop rows can be fitted too."""
+        return self.fit(inputs, params, seed, threads)
 
     @classmethod
     @abstractmethod

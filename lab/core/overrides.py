@@ -10,7 +10,7 @@ from lab.core.study import Study
 from lab.core.study_files import Document, parse_toml
 from lab.errors import InputError
 
-SECTIONS = ("data", "task", "learner", "params", "space", "named", "budget", "report")
+SECTIONS = ("data", "task", "learner", "params", "space", "named", "families", "budget", "report")
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 

@@ -12,6 +12,7 @@ from lab.core.space import Dimension
 MAX_TRIALS = 10_000
 MAX_REPEATS = 1_000
 MAX_DRAWS = 100
+MAX_FOLDS = 50
 
 
 @dataclass(frozen=True)
@@ -52,36 +53,69 @@ class Report(Settings):
     sections: list[str] = Field(default_factory=list)  # beyond the task's own
 
 
+class Family(Settings):
+    """A learner with its own parameters and space."""
+
+    learner: dict[str, Any]
+    params: Params = Field(default_factory=dict)
+    space: dict[str, Dimension] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        _check_family(self.learner, self.params, self.space)
+        return self
+
+
+def _check_family(learner: dict[str, Any], params: Params, space: dict[str, Dimension]) -> None:
+    if not isinstance(learner.get("name"), str):
+        raise ValueError("The [learner] section needs a name.")
+    if both := params.keys() & space.keys():
+        raise ValueError(f"'{min(both)}' stands in both [params] and [space]; keep one.")
+
+
 class Study(Settings):
     name: str
     title: str = ""
     seed: int = Field(0, ge=0)
     size: Annotated[tuple[int, ...], BeforeValidator(parse_sizes)] = ()  # empty: the task's default
     draws: int = Field(1, ge=1, le=MAX_DRAWS)
-    search: Literal["random", "grid", "list"] = "random"
+    folds: Annotated[int, Field(ge=1, le=MAX_FOLDS)] | Literal["auto"] = 1  # auto: as the task sees fit
+    search: Literal["random", "grid", "list", "tpe"] = "random"
+    race: bool = False
+    references: tuple[Literal["untuned", "linear"], ...] = ("untuned", "linear")
+    model: int = Field(0, ge=0, le=10)  # how many of the best trials the model averages; 0 makes none
     splits: Literal["shared", "reshuffled"] = "shared"
     control: Literal["shuffled"] | None = None
     data: dict[str, Any] = Field(default_factory=dict)
     task: dict[str, Any]
-    learner: dict[str, Any]
+    learner: dict[str, Any] = Field(default_factory=dict)
     params: Params = Field(default_factory=dict)
     space: dict[str, Dimension] = Field(default_factory=dict)
     named: dict[str, Params] = Field(default_factory=dict)
+    families: dict[str, Family] = Field(default_factory=dict)  # in place of the four above
     budget: Budgets = Budgets()
     report: Report = Report()
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        for section in ("task", "learner"):
-            if not isinstance(getattr(self, section).get("name"), str):
-                raise ValueError(f"The [{section}] section needs a name.")
-        if both := self.params.keys() & self.space.keys():
-            raise ValueError(f"'{min(both)}' stands in both [params] and [space]; keep one.")
+        if not isinstance(self.task.get("name"), str):
+            raise ValueError("The [task] section needs a name.")
+        if not self.families:
+            _check_family(self.learner, self.params, self.space)
+        elif idle := [name for name in ("learner", "params", "space", "named") if getattr(self, name)]:
+            raise ValueError(f"Each of [families] has its own learner, params and space; remove [{idle[0]}].")
         if (self.search == "list") != bool(self.named):
             raise ValueError('Named trials ([named.NAME] sections) and search = "list" go together.')
         if self.named and self.space:
             raise ValueError('search = "list" runs the named trials, so [space] would do nothing; remove it.')
         return self
+
+    @property
+    def learners(self) -> dict[str, Family]:
+        """By the name that trials call them."""
+        return self.families or {
+            "": Family.model_construct(learner=self.learner, params=self.params, space=self.space)
+        }
 
     def settings(self, section: Literal["task", "learner"]) -> dict[str, Any]:
         """A section without its name."""

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -17,9 +17,17 @@ from lab.core.keys import digest
 from lab.core.metric import Metric
 from lab.core.settings import Settings
 from lab.core.study import Study
+from lab.errors import InputError
 
 # The parts that a cell may score. Every task has EVAL and TEST, and may add parts of its own.
 EVAL, ROW_HOLDOUT, DAY_HOLDOUT, TEST = "eval", "row_holdout", "day_holdout", "test"
+
+# The roles of cells: the search; the references, which are the learner as it comes and a plain linear
+# model; the selected recipe refitted on a fold's train period, its leader on half of that, and the recipe
+# on all rows.
+SEARCH, UNTUNED, LINEAR = "search", "untuned", "linear"
+MODEL, HALF_MODEL, FINAL_MODEL = "model", "half model", "final model"
+Refit = Literal["", "train", "half", "all"]
 
 RESAMPLES = 1_000
 TEST_RESAMPLES = 20
@@ -104,6 +112,9 @@ class Pool(ABC):
 class Split:
     repeat: int
     seed: int  # for a task that splits at random; the same for all trials unless splits are reshuffled
+    # A refit has no eval rows or holdouts. Its fit and stop rows are all of the fold's train period, half of
+    # it, or all rows. The first two are scored on the test part alone; the last has no part, and is saved.
+    refit: Refit = ""
 
 
 class Sample(ABC):
@@ -117,6 +128,10 @@ class Sample(ABC):
     eval_to_fit: float  # eval rows over fit rows, for the corrected t
     notes: tuple[str, ...] = ()  # facts about this sample for the report
     warnings: tuple[str, ...] = ()  # those that belong beside the verdict
+
+    def refit_fingerprint(self, rows: Refit) -> str:
+        """As `fingerprint`, for a refit. A sample that can be refitted has one, and heeds `Split.refit`."""
+        raise InputError("This kind of study cannot make a model; set model = 0.")
 
     @abstractmethod
     def inputs(self, split: Split) -> Any:
@@ -147,6 +162,7 @@ class Task(ABC):
     Options: ClassVar[type[Settings]]  # its [task] section
     Pool: ClassVar[type[Pool]]
     sections: ClassVar[tuple[str, ...]] = ()  # of the report, beyond those that every study has
+    references: ClassVar[dict[str, dict[str, Any]]] = {}  # by role, the [learner] section of a plain rival
     understanding: Understanding
     default_size: int
 

@@ -1,7 +1,8 @@
 """From what a search asks for to a cell, whose key holds all that decides its outputs and nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
+from typing import Any
 
 from lab.core.keys import derive_seed, digest
 from lab.core.learner import Learner
@@ -9,7 +10,8 @@ from lab.core.settings import Params
 from lab.core.study import Study, Trial
 from lab.core.task import Sample, Split, Understanding
 from lab.errors import InputError
-from lab.search.rounds import Ask
+from lab.search.procedure import Work, procedure
+from lab.search.rounds import Ask, Rounds
 
 MAX_CELLS = 200_000
 
@@ -22,6 +24,7 @@ class Cell:
     learner: str  # among the plan's learners
     params: Params  # effective
     seed: int
+    lesson: Any = None  # for a refit
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Plan:
     samples: list[Sample]  # by size, then draw, then fold
     trials: list[Trial]
     repeats: int
+    references: dict[str, list[Trial]] = field(default_factory=dict)  # by role
 
     def __post_init__(self) -> None:
         if (count := len(self.samples) * len(self.trials) * self.repeats) > MAX_CELLS:
@@ -57,9 +61,18 @@ class Plan:
         sample, learner, params = self.samples[position], ask.trial.learner, self.effective(ask.trial)
         place = (self.study.seed, sample.size, sample.draw, ask.repeat)
         own_split = params if self.study.splits == "reshuffled" else None
-        split, seed = (
-            Split(ask.repeat, derive_seed("split", *place, own_split)),
-            derive_seed("fit", *place, params),
+        split = Split(ask.repeat, derive_seed("split", *place, own_split), ask.refit)
+        seed = derive_seed("fit", *place, params)
+        lesson = self.learners[learner].lesson(ask.after) if ask.refit else None
+        rows = sample.refit_fingerprint(ask.refit) if ask.refit else sample.fingerprint
+        key = digest(rows, astuple(split), self._identities[learner], params, lesson, seed)
+        return Cell(key, position, split, learner, params, seed, lesson)
+
+    def procedure(self, position: int) -> Rounds[None]:
+        firsts = [at for at, sample in enumerate(self.samples) if sample.fold == 0]
+        start = max(firsts, key=lambda at: self.samples[at].size)  # the first draw of the largest size
+        end = next((at for at in firsts if at > start), len(self.samples))
+        work = Work(self.trials, self.repeats, self.references)
+        return procedure(
+            self.study, work, self.samples[position], main=start <= position < end, last=position == end - 1
         )
-        key = digest(sample.fingerprint, split.repeat, split.seed, self._identities[learner], params, seed)
-        return Cell(key, position, split, learner, params, seed)

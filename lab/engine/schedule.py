@@ -9,7 +9,7 @@ from lab.core.keys import digest
 from lab.core.task import EVAL, Pool, Split
 from lab.engine.plan import Cell, Plan
 from lab.engine.queue import CellQueue
-from lab.search.rounds import Ask, Search, search
+from lab.search.rounds import Ask, Rounds, Told
 from lab.store.database import DamagedError
 from lab.store.store import CellResult, Store
 
@@ -18,7 +18,7 @@ from lab.store.store import CellResult, Store
 class _Progress:
     """Of one sample's search."""
 
-    search: Search
+    search: Rounds[None]
     asked: list[tuple[Ask, str]] = field(default_factory=list)  # each with the key of its scores
     round: list[str] = field(default_factory=list)
     open: set[str] = field(default_factory=set)
@@ -30,13 +30,11 @@ class Schedule:
         self.queue = CellQueue(plan.samples)
         self.damaged: list[tuple[int, Ask]] = []  # by the sample's position; they are fitted again
         self.rounds = 0
-        self._evals: dict[str, float] = {}  # by the key of a cell's scores
+        self._told: dict[str, Told] = {}  # by the key of a cell's scores
         self._waiting: dict[str, set[int]] = defaultdict(set)  # likewise, the samples that asked for it
         self._keys: dict[tuple[str, int], str] = {}
         self._pools = lru_cache(maxsize=64)(self._pools_of)
-        self._progress = [
-            _Progress(search(plan.study, sample, plan.trials, plan.repeats)) for sample in plan.samples
-        ]
+        self._progress = [_Progress(plan.procedure(position)) for position in range(len(plan.samples))]
         for position in range(len(plan.samples)):
             self._advance(position)
 
@@ -48,10 +46,14 @@ class Schedule:
         key = self._scores_key(cell)
         self._store.save_cell(cell.key, key, result, self._task, self._pools(cell.sample, cell.split))
         self.queue.finish(cell, result)
-        self._evals[key] = result.scores.get(EVAL, math.nan)
+        self._tell(key, result)
         for position in sorted(self._waiting.pop(key)):
             self._progress[position].open.discard(key)
             self._advance(position)
+
+    def _tell(self, key: str, result: CellResult) -> None:
+        score = self.plan.understanding.metric.sign * result.scores.get(EVAL, math.nan)
+        self._told[key] = Told(score, None if result.error else result.diagnostics)
 
     def _pools_of(self, position: int, split: Split) -> dict[str, Pool]:
         return self.plan.samples[position].pools(split)
@@ -65,9 +67,9 @@ class Schedule:
         return self._keys[cell.key, cell.sample]
 
     def _advance(self, position: int) -> None:
-        progress, sign = self._progress[position], self.plan.understanding.metric.sign
+        progress = self._progress[position]
         while not progress.open:
-            told = [sign * self._evals[key] for key in progress.round]
+            told = [self._told[key] for key in progress.round]
             try:
                 asks = progress.search.send(told) if progress.asked else next(progress.search)
             except StopIteration:
@@ -75,13 +77,13 @@ class Schedule:
             self.rounds += 1
             progress.round = [self._ask(position, ask) for ask in asks]
             progress.asked += zip(asks, progress.round, strict=True)
-            progress.open = {key for key in progress.round if key not in self._evals}
+            progress.open = {key for key in progress.round if key not in self._told}
 
     def _ask(self, position: int, ask: Ask) -> str:
         cell = self.plan.cell(position, ask)
         key = self._scores_key(cell)
         # Trials whose effective parameters are equal share their cells.
-        if key not in self._evals and key not in self._waiting:
+        if key not in self._told and key not in self._waiting:
             try:
                 stored = self._recall(cell, key)
             except DamagedError:
@@ -89,8 +91,8 @@ class Schedule:
                 stored = None
             self.queue.add(cell, stored)
             if stored:
-                self._evals[key] = stored.scores.get(EVAL, math.nan)
-        if key not in self._evals:
+                self._tell(key, stored)
+        if key not in self._told:
             self._waiting[key].add(position)
         return key
 
@@ -100,10 +102,12 @@ class Schedule:
         if not record:
             return None
         outputs = {part: self._store.output(cell.key, record, part) for part in pools}
-        result = CellResult(record["seconds"], scores=(self._store.scores(key) or {}).get("scores", {}))
-        if result.scores:
+        self._store.files(cell.key, record)
+        result, scored = CellResult(record["seconds"], record["diagnostics"]), self._store.scores(key) or {}
+        if "scores" in scored:
+            result.scores = scored["scores"]
             self._store.save_pools(self._task, pools.values())
         else:
             result.scores = {part: pool.score(outputs[part]) for part, pool in pools.items()}
-            self._store.save_cell(cell.key, key, result, self._task, pools)
+            self._store.save_scores(cell.key, key, result.scores, self._task, pools)
         return result

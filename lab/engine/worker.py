@@ -41,10 +41,18 @@ class Job:
         return result
 
     def _fit_and_score(self, cell: Cell, threads: int) -> CellResult:
-        sample = self.samples[cell.sample]
-        model = self.learners[cell.learner].fit(sample.inputs(cell.split), cell.params, cell.seed, threads)
+        sample, learner = self.samples[cell.sample], self.learners[cell.learner]
+        if cell.split.refit:
+            model = learner.refit(sample.inputs(cell.split), cell.params, cell.lesson, cell.seed, threads)
+        else:
+            model = learner.fit(sample.inputs(cell.split), cell.params, cell.seed, threads)
         features = sample.features(cell.split)
         result = CellResult(diagnostics=model.diagnose(features))
+        if cell.split.refit == "all":
+            try:
+                result.files = model.save()
+            except LabError as error:  # the study still gets its report
+                result.diagnostics = result.diagnostics | {"unsaved": str(error)}
         for part, pool in sample.pools(cell.split).items():
             # Scores come from the outputs as stored, so that the store reproduces them.
             output = model.predict(features[part], threads)

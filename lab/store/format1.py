@@ -43,7 +43,12 @@ def _records(db: sqlite3.Connection) -> Iterator[tuple[str, str, Any]]:
             yield (
                 "cell",
                 key,
-                {"seconds": seconds, "diagnostics": json.loads(diagnostics), "outputs": outputs[key]},
+                {
+                    "seconds": seconds,
+                    "diagnostics": json.loads(diagnostics),
+                    "outputs": outputs[key],
+                    "files": [],
+                },
             )
 
 

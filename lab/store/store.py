@@ -16,6 +16,7 @@ from lab.store.codec import pack_output, pack_pool, to_json, unpack_output, unpa
 from lab.store.database import Address, DamagedError, Database, Row
 
 FILE_NAME = "store.sqlite"
+FILE = "file "  # before the name of a model's file, as the kind of its blob
 BYTES_PER_OUTPUT = 4.1  # a float32, and SQLite's share
 
 Record = dict[str, Any]
@@ -27,6 +28,7 @@ class CellResult:
     diagnostics: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, np.ndarray] = field(default_factory=dict)  # by part
     scores: dict[str, float] = field(default_factory=dict)  # by part
+    files: dict[str, bytes] = field(default_factory=dict)  # of the model, if it is one to keep
     error: str = ""  # if the cell raised; the next run tries it again
 
 
@@ -58,11 +60,15 @@ class Store:
         return self._found(self.database.record("scores", key), required)
 
     def cell(self, key: str, required: bool = False) -> Record | None:
-        """Its `seconds`, its `diagnostics` and the form of its `outputs`."""
+        """Its `seconds`, its `diagnostics` the names of its `files` and the form of its `outputs`."""
         return self._found(self.database.record("cell", key), required)
 
     def output(self, key: str, cell: Record, part: str) -> np.ndarray:
         return unpack_output(cell["outputs"][part], self._found(self.database.get(("blobs", part, key))))
+
+    def files(self, key: str, cell: Record) -> dict[str, bytes]:
+        """Of a saved model, by name."""
+        return {name: self._found(self.database.get(("blobs", FILE + name, key))) for name in cell["files"]}
 
     def pool(self, key: str, metric: Metric) -> Pool:
         record, arrays = self.database.record("pool", key), self.database.get(("blobs", "pool", key))
@@ -84,23 +90,30 @@ class Store:
     def save_cell(
         self, key: str, scores_key: str, result: CellResult, task: str, pools: dict[str, Pool]
     ) -> None:
-        """A cell is stored whole or not at all. Without outputs, only new scores of a stored cell are."""
+        """A cell is stored whole or not at all."""
         if result.error:
-            return self.database.put([(("records", "scores", scores_key), to_json({"error": result.error}))])
-        scores = {
-            "cell": key,
-            "pools": {part: pool.key for part, pool in pools.items()},
-            "scores": result.scores,
-        }
-        rows: list[Row] = [(("records", "scores", scores_key), to_json(scores))]
-        if result.outputs:
-            packed = {part: pack_output(output) for part, output in result.outputs.items()}
-            forms = {part: form for part, (form, _) in packed.items()}
-            cell = {"seconds": result.seconds, "diagnostics": result.diagnostics, "outputs": forms}
-            rows += [(("records", "cell", key), to_json(cell))]
-            rows += [(("blobs", part, key), data) for part, (_, data) in packed.items()]
+            self.database.put([(("records", "scores", scores_key), to_json({"error": result.error}))])
+            return
+        packed = {part: pack_output(output) for part, output in result.outputs.items()}
+        cell = {"seconds": result.seconds, "diagnostics": result.diagnostics, "files": list(result.files)}
+        cell["outputs"] = {part: form for part, (form, _) in packed.items()}
+        rows: list[Row] = [(("records", "cell", key), to_json(cell))]
+        rows += [(("blobs", part, key), data) for part, (_, data) in packed.items()]
+        rows += [(("blobs", FILE + name, key), data) for name, data in result.files.items()]
+        self.save_scores(key, scores_key, result.scores, task, pools, rows)
+
+    def save_scores(
+        self,
+        cell: str,
+        key: str,
+        scores: dict[str, float],
+        task: str,
+        pools: dict[str, Pool],
+        more: Iterable[Row] = (),
+    ) -> None:
         self.save_pools(task, pools.values())
-        return self.database.put(rows)
+        record = {"cell": cell, "pools": {part: pool.key for part, pool in pools.items()}, "scores": scores}
+        self.database.put([(("records", "scores", key), to_json(record)), *more])
 
     def save_pools(self, task: str, pools: Iterable[Pool]) -> None:
         """Those that are absent or damaged."""
@@ -123,6 +136,7 @@ class Store:
                 if "cell" in scores and (cell := self.cell(scores["cell"])):
                     kept += [("records", "cell", scores["cell"])]
                     kept += [("blobs", part, scores["cell"]) for part in cell["outputs"]]
+                    kept += [("blobs", FILE + name, scores["cell"]) for name in cell["files"]]
                     kept += [
                         address for pool in scores["pools"].values() for address in _pool_addresses(pool)
                     ]

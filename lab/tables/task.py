@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from lab.core.metric import find_metric
 from lab.core.settings import Settings
 from lab.core.sizes import Size, format_size
 from lab.core.study import Study
-from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT, TEST, Task, Understanding
+from lab.core.task import DAY_HOLDOUT, LINEAR, ROW_HOLDOUT, TEST, Task, Understanding
 from lab.data.sources import TableData, load_table
 from lab.data.table import Period
 from lab.errors import InputError
@@ -36,6 +37,13 @@ class TableTask(Task):
     Data = TableData
     Options = TableOptions
     Pool = TablePool
+    references: ClassVar = {
+        LINEAR: {
+            "name": "sklearn",
+            "estimator": "lab.learners.sklearn.linear.LinearClassifier",
+            "regressor": "lab.learners.sklearn.linear.LinearRegressor",
+        }
+    }
 
     def __init__(self, study: Study) -> None:
         self._seed, self._options = study.seed, TableOptions.parse(study.settings("task"), "task")

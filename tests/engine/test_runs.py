@@ -8,8 +8,6 @@ from sklearn.metrics import roc_auc_score
 
 import lab
 from lab.api.stored import largest_whole_study
-from lab.engine import schedule
-from lab.search.rounds import Ask
 from lab.tables import task
 from tests.support import CheapLearner, churn
 
@@ -90,7 +88,7 @@ def test_a_sweep_holds_the_single_sizes_cells(cheap_run, fits):
 def test_trials_share_their_splits_unless_reshuffled(cheap_run, splits, distinct):
     results = cheap_run(set={"splits": splits})
     assert len({tuple(results.outputs(trial, "eval", repeat=0)["row"]) for trial in range(4)}) == distinct
-    assert results.run.samples[0].paired == (splits == "shared")
+    assert results.run.samples[0].folds[0].paired == (splits == "shared")
 
 
 def test_scores_follow_from_the_outputs_and_the_users_own_rows(cheap_run):
@@ -168,32 +166,6 @@ def test_rewording_what_is_resampled_orphans_no_cell(cheap_run, fits, monkeypatc
     monkeypatch.setattr(task, "assign_units", lambda *given: (*units(*given)[:2], "other words"))
     assert cheap_run().summary["samples"][0]["resampled_units"] == "other words"
     assert len(fits) == 8
-
-
-def halving(study, sample, trials, repeats):
-    """27 trials on 1 repeat, 9 on 3 and 3 on 9: 63 cells."""
-    done = 0
-    for survivors, upto in ((9, 1), (3, 3), (1, 9)):
-        told = yield [Ask(trial, repeat) for trial in trials for repeat in range(done, upto)]
-        means = np.reshape(told, (len(trials), -1)).mean(axis=1)
-        trials, done = [trials[at] for at in np.argsort(-means)[:survivors]], upto
-
-
-def test_a_search_is_told_its_scores_and_a_kill_between_rounds_changes_nothing(
-    cheap_run, monkeypatch, tmp_path
-):
-    monkeypatch.setattr(schedule, "search", halving)
-    whole = scores(cheap_run(trials=27, repeats=9, metric="brier", out=tmp_path / "whole"))
-    repeats = whole.groupby("trial").size()
-    assert repeats.value_counts().to_dict() == {1: 18, 3: 6, 9: 3}
-    first = whole.query("repeat == 0").set_index("trial")["eval"]
-    assert set(repeats[repeats > 1].index) == set(first.nsmallest(9).index)
-
-    seen = fail_on(monkeypatch, {30}, KeyboardInterrupt())
-    with pytest.raises(KeyboardInterrupt):
-        cheap_run(trials=27, repeats=9, metric="brier")
-    pd.testing.assert_frame_equal(scores(cheap_run(trials=27, repeats=9, metric="brier")), whole)
-    assert len(seen) == 64
 
 
 def test_a_short_disk_is_refused_before_any_fit(cheap_run, fits, monkeypatch):

@@ -1,0 +1,27 @@
+"""Successive halving over repeats (Jamieson and Talwalkar 2016): only the leading trials get more of them."""
+
+import math
+
+from lab.search.rounds import Rounds, Standing, best_first, extend
+
+GROWTH = 3  # of the repeats, from one rung to the next
+SURVIVING = 0.4  # of the trials, at each rung
+FEWEST = 3
+
+
+def rungs(repeats: int) -> list[int]:
+    """The numbers of repeats after which trials are compared: 1, 3, 10 for ten; 1, 3, 9, 20 for twenty."""
+    early = [GROWTH**power for power in range(repeats.bit_length())]
+    return [*(rung for rung in early if 1.5 * rung < repeats), repeats]
+
+
+def race(standings: list[Standing], steps: list[int]) -> Rounds[list[Standing]]:
+    """Returns the trials that reach the last step, best first. Each learner's best trial always does."""
+    for repeats in steps:
+        yield from extend(standings, repeats)
+        standings = best_first(standings)
+        if repeats < steps[-1]:
+            kept = max(math.ceil(SURVIVING * len(standings)), FEWEST)
+            leaders = {each.trial.learner: each for each in reversed(standings)}.values()
+            standings = [each for place, each in enumerate(standings) if place < kept or each in leaders]
+    return standings
