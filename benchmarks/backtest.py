@@ -11,8 +11,11 @@ from scipy.stats import binomtest
 from lab.market.backtests.cscv import cscv
 from lab.market.backtests.search import assess
 from lab.market.backtests.spa import spa
+from lab.market.bands.inputs import HISTORY
+from lab.market.bands.policies import Bands
 
 STRATEGIES, PERIODS, YEAR = 200, 1_000, 252
+BAND_POLICIES = 20
 Rng = np.random.Generator
 
 
@@ -32,13 +35,35 @@ def ragged(rng: Rng) -> np.ndarray:
     return np.where(np.arange(PERIODS)[:, None] < starts, np.nan, normal(rng))
 
 
+def partly_smoothed(rng: Rng) -> np.ndarray:
+    returns = normal(rng, 60)
+    returns[:, : STRATEGIES // 5] = lfilter([1], [1, -0.5], returns[:, : STRATEGIES // 5], axis=0)
+    return returns
+
+
+def band_policies(rng: Rng) -> np.ndarray:
+    """Each buys below a band around the past year's median and sells above it, in a fair market."""
+    market = 0.01 * rng.standard_normal(HISTORY + PERIODS + 1)
+    bands = Bands.of(np.cumprod(1 + market[:-1]))
+    side = (np.sign(bands.median - bands.price) * bands.distance())[:, None]
+    buy_at, sell_at = rng.uniform(0.5, 1.5, (2, BAND_POLICIES))
+    day = np.arange(1, PERIODS + 1)[:, None]
+    held = np.maximum.accumulate(day * (side > buy_at)) > np.maximum.accumulate(day * (side < -sell_at))
+    return held * market[HISTORY + 1 :, None]
+
+
 HARDER: dict[str, Callable[[Rng], np.ndarray]] = {
     "one market, fat tails": one_market,
     "autocorrelation .3": lambda rng: lfilter([1], [1, -0.3], normal(rng), axis=0),
     "skew -2": lambda rng: 0.01 * (1 - rng.exponential(size=(PERIODS, STRATEGIES))),
     "lengths of 60 to 1,000": ragged,
+}
+# These lie closest to the target and are quick, so they take every study.
+HARDEST: dict[str, Callable[[Rng], np.ndarray]] = {
     "60 periods": lambda rng: normal(rng, 60),
     "60 periods, autocorrelation .3": lambda rng: lfilter([1], [1, -0.3], normal(rng, 60), axis=0),
+    "60 periods, a fifth with autocorrelation .5": partly_smoothed,
+    f"{BAND_POLICIES} band policies on a fair market": band_policies,
 }
 
 
@@ -63,7 +88,9 @@ def found(rng: Rng, sharpe: float) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=600, help="of normal noise; other rows take a part")
+    parser.add_argument(
+        "--studies", type=int, default=600, help="of most kinds of noise; other rows take a part"
+    )
     studies = parser.parse_args().studies
     quarter = range(max(1, studies // 4))
     rng = np.random.default_rng(0)
@@ -78,6 +105,8 @@ def main() -> None:
     row("noise called an edge: normal", [called_edge(normal(rng)) for _ in range(studies)], "at most 7%")
     for name, draw in HARDER.items():
         row(f"noise called an edge: {name}", [called_edge(draw(rng)) for _ in quarter], "at most 7%")
+    for name, draw in HARDEST.items():
+        row(f"noise called an edge: {name}", [called_edge(draw(rng)) for _ in range(studies)], "at most 7%")
     row("planted Sharpe ratio of 3 found", [found(rng, 3.0) for _ in quarter[::3]], "nearly always")
     smallest = [assess(normal(rng), YEAR).detectable()[1] for _ in quarter[::5]]
     row(

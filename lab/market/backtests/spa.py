@@ -18,6 +18,7 @@ ENOUGH_ACTIVE = 32  # batches with a return other than zero
 # Below this a resample's standard error means nothing, and would drown the other strategies.
 FEWEST_ACTIVE = 12
 MAX_PERSISTENCE = 0.9
+DOUBT = 0.5  # standard errors that are added to a strategy's own autocorrelation
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,10 @@ def spa(returns: np.ndarray, resamples: int = RESAMPLES) -> Superiority | None:
     with np.errstate(divide="ignore", invalid="ignore"):
         lengths = np.nan_to_num(bootstrap.optimal_block_length(sums[:, leaders])["stationary"].to_numpy())
     block = max(1, min(round(max(lengths[0], np.median(lengths))), len(sums) // FEWEST_BLOCKS))
+    # A rule that sells only after a gain seems to revert to its mean, most of all where it was lucky. Blocks
+    # would take that for low risk, so they are used only where they add doubt.
+    if _sum_error(sums[:, leaders[0]], block) < _sum_error(sums[:, leaders[0]], 1):
+        block = 1
 
     test = bootstrap.SPA(np.zeros(len(sums)), -sums, block_size=block, reps=resamples, seed=0)
     test.compute()
@@ -92,8 +97,9 @@ def _unsmoothed(sums: np.ndarray) -> np.ndarray:
     power = np.maximum((centred**2).sum(axis=0), np.finfo(float).tiny)
     own = (centred[1:] * centred[:-1]).sum(axis=0) / power
     own += (1 + 4 * own) / count  # the estimate's bias (Marriott and Pope 1954)
-    # One strategy's estimate is noisy, and the search would pick one that erred low. The median is a floor.
-    echo = np.clip(np.maximum(own, np.median(own)), 0, MAX_PERSISTENCE)
+    # One strategy's estimate is noisy, and the search would pick one that erred low. So it is raised by
+    # a part of its error, and the median is a floor.
+    echo = np.clip(np.maximum(own + DOUBT / np.sqrt(count), np.median(own)), 0, MAX_PERSISTENCE)
     return (sums - echo * np.roll(sums, 1, axis=0)) / (1 - echo)
 
 

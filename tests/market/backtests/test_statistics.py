@@ -163,3 +163,10 @@ def test_the_detectable_edge_is_found_four_times_in_five():
 
 def test_nothing_speaks_for_an_edge_where_every_strategy_loses():
     assert spa(noise(300, 2) - 0.003).p_value == 1
+
+
+def test_seeming_mean_reversion_does_not_pass_for_low_risk():
+    reverting = lfilter([1, 0, -0.8], [1], noise(250, 1), axis=0)
+    reverting += 0.0005 - reverting.mean()
+    assert stats.ttest_1samp(reverting[:, 0], 0, alternative="greater").pvalue > 0.2
+    assert not spa(reverting).edge
