@@ -70,7 +70,9 @@ def prepare(request: Request) -> Plan:
     budget = request.budget(study)
     trials = make_trials(study, budget)
     learners[trials[0].learner].effective(trials[0].params)
-    references = {UNTUNED: _untuned(study, learners)} if UNTUNED in study.references else {}
+    references: dict[str, list[Trial]] = (
+        {UNTUNED: _untuned(study, learners)} if UNTUNED in study.references else {}
+    )
     for role in sorted(task_type.references.keys() & study.references):
         learners[f"({role})"] = _learner(task_type.references[role], study)
         references[role] = [Trial(0, {}, role, f"({role})")]

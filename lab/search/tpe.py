@@ -37,7 +37,7 @@ def propose(study: Study, slots: list[Trial], repeats: int) -> Rounds[list[Stand
                     if math.isfinite(each.mean)
                     else {"state": optuna.trial.TrialState.FAIL}
                 )
-                samplers[each.trial.learner].tell(trial, **outcome)  # type: ignore[arg-type]
+                samplers[each.trial.learner].tell(trial, **outcome)
         standings += proposed
     return standings
 

@@ -136,9 +136,7 @@ def test_choices_may_come_from_numpy_or_a_range(choices):
     assert (values, {*map(type, values)}) == ([1, 2, 3], {int})
 
 
-@pytest.mark.parametrize(
-    ("dimension", "advice"), [(stats.uniform(), "low, high"), ([object()], "a choice is")]
-)
+@pytest.mark.parametrize(("dimension", "advice"), [(object(), "low, high"), ([object()], "a choice is")])
 def test_objects_in_a_space_are_refused(dimension, advice):
     with pytest.raises(InputError, match=advice):
         study(space={"x": dimension})
