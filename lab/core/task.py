@@ -6,18 +6,22 @@ made them, so bagging and top-k need no task code.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
 from lab.core.keys import digest
+from lab.core.learner import Model
 from lab.core.metric import Metric
-from lab.core.settings import Settings
+from lab.core.settings import Params, Settings
 from lab.core.study import Study
 from lab.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The parts that a cell may score. Every task has EVAL and TEST, and may add parts of its own.
 EVAL, ROW_HOLDOUT, DAY_HOLDOUT, TEST = "eval", "row_holdout", "day_holdout", "test"
@@ -155,6 +159,41 @@ class Understanding:
     warnings: list[str] = field(default_factory=list)  # these reach the verdict
     label: str = ""  # stamped on every figure and table, such as "synthetic data"
     facts: dict[str, Any] = field(default_factory=dict)  # JSON, for the task's own report sections
+    coding: dict[str, Any] = field(default_factory=dict)  # JSON: all that its Predictor needs beside members
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One of the final models that a study's model averages."""
+
+    model: Model  # from `Learner.load`, which was given the modules that the caller trusts
+    params: Params  # of its trial
+    diagnostics: dict[str, Any]
+
+
+class Predictions(NamedTuple):
+    frame: "pd.DataFrame"  # what `lab predict` writes, without the index: a row for each row or bar
+    warnings: Sequence[str] = ()
+
+
+@dataclass(eq=False)
+class Predictor(ABC):
+    """The model of a study: `results.model` gives it, and `lab predict` applies it.
+
+    It is built from the store or from a `model/` folder alone, so it has no data file and no task. A task
+    gets one by naming a subclass in `Task.predictor`, filling `Understanding.coding`, and letting its last
+    sample be refitted (`Sample.refit_fingerprint`, `Model.save`). The study needs `model` of 1 or more.
+    """
+
+    members: Sequence[Member]  # best first
+    coding: dict[str, Any]
+
+    @abstractmethod
+    def apply(self, data: Any, settings: Mapping[str, Any], ids: Sequence[str]) -> Predictions:
+        """The predictions for a path or a DataFrame. Bad input raises InputError.
+
+        `settings` are keys of [data] that say how this file is spelt, and `ids` columns to copy in front.
+        """
 
 
 class Task(ABC):
@@ -163,6 +202,11 @@ class Task(ABC):
     Pool: ClassVar[type[Pool]]
     sections: ClassVar[tuple[str, ...]] = ()  # of the report, beyond those that every study has
     references: ClassVar[dict[str, dict[str, Any]]] = {}  # by role, the [learner] section of a plain rival
+    predictor: ClassVar[str] = ""  # "module:Class" of its Predictor
+    # Tables of a run, each by name as "module:function". `function(run, findings)` takes what a report
+    # section takes, and gives a DataFrame, or None if this run has none. The table is then `results.NAME`,
+    # and NAME.csv in the output folder. An index is written if it has a name.
+    tables: ClassVar[dict[str, str]] = {}
     understanding: Understanding
     default_size: int
 
