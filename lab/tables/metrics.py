@@ -96,6 +96,14 @@ def _pinball(pool: "TablePool", output: np.ndarray, weights: np.ndarray, level: 
     return pool.mean(np.maximum(level * short, (level - 1) * short), weights)
 
 
+def check_labels(metric: Metric, *labels: np.ndarray) -> None:
+    if metric.loss == "poisson" and (least := min(each.min(initial=0) for each in labels)) < 0:
+        raise InputError(
+            f"The {metric.label} needs labels of zero or more, and the smallest is {least:g}. "
+            "Choose another --metric."
+        )
+
+
 def _finite(values: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(values), values, np.nan).astype(np.float64, copy=False)
 

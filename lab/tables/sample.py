@@ -1,16 +1,17 @@
 """A sample of a table with its pools: what a worker needs to run any of its cells."""
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from typing import Literal
 
 import numpy as np
 
 from lab.core.keys import digest
-from lab.core.task import EVAL, Pool, Sample, Split
+from lab.core.task import EVAL, TEST, Pool, Refit, Sample, Split
 from lab.data.table import Period, Table
 from lab.tables import splits
 from lab.tables.inputs import TableInputs
 from lab.tables.pool import TablePool
+from lab.tables.refits import RefitRows
 
 SplitKind = Literal["random", "stratified", "time"]
 
@@ -24,11 +25,13 @@ class TableSample(Sample):
         kind: SplitKind,
         whole: TablePool,
         shared: dict[str, tuple[np.ndarray, TablePool]],
+        refits: RefitRows | None = None,
     ) -> None:
         """`whole` is a pool of all the sample's `rows`; `shared` has each other part's features and pool."""
         self.size, self.draw = len(rows.y), draw
         self._columns, self._objective, self._kind = table.columns, table.objective, kind
         self._x, self._y, self._whole = rows.x, rows.y, whole
+        self._classes, self._refits = table.classes, refits
         self._time = (
             rows.time.astype(np.int64) if rows.time is not None and rows.time.dtype.kind == "M" else rows.time
         )
@@ -39,11 +42,20 @@ class TableSample(Sample):
         self._pools: dict[str, Pool] = {part: pool for part, (_, pool) in shared.items()}
         roles = self._roles(Split(0, 0))
         self.eval_to_fit = float((roles == splits.EVAL).sum() / (roles == splits.FIT).sum())
-        self.fingerprint = digest(
+        self._problem = digest(
             [astuple(column) for column in self._columns],
-            [self._objective, kind, self._x, self._y, self._group, self._time if kind == "time" else None],
+            [self._objective, self._classes, whole.metric.loss, whole.metric.quantile],
+        )
+        self.fingerprint = digest(
+            self._problem,
+            [kind, self._x, self._y, whole.weight, self._group, self._time if kind == "time" else None],
             self._x_pools,
         )
+
+    def refit_fingerprint(self, rows: Refit) -> str:
+        assert self._refits
+        test = None if rows == "all" else self._x_pools[TEST]
+        return digest(self._problem, self._refits.fingerprint(rows), test)
 
     def _roles(self, split: Split) -> np.ndarray:
         if self._kind == "time":
@@ -55,17 +67,33 @@ class TableSample(Sample):
         return splits.group_roles(self._group, rng, labels)
 
     def inputs(self, split: Split) -> TableInputs:
-        roles = self._roles(split)
-        fit, stop = roles == splits.FIT, roles == splits.STOP
+        if split.refit:
+            assert self._refits
+            fit, stop = self._refits.split(split)
+        else:
+            roles, rows = self._roles(split), Period(self._x, self._y, weight=self._whole.weight)
+            fit, stop = rows.take(roles == splits.FIT), rows.take(roles == splits.STOP)
+        metric = self._whole.metric
         return TableInputs(
-            self._columns, self._objective, self._x[fit], self._y[fit], self._x[stop], self._y[stop]
+            self._columns,
+            self._objective,
+            fit.x,
+            fit.y,
+            stop.x,
+            stop.y,
+            fit.weight,
+            stop.weight,
+            self._classes,
+            metric.loss,
+            metric.quantile,
         )
 
     def features(self, split: Split) -> dict[str, np.ndarray]:
+        if split.refit:
+            return {} if split.refit == "all" else {TEST: self._x_pools[TEST]}
         return {EVAL: self._x[self._roles(split) == splits.EVAL]} | self._x_pools
 
     def pools(self, split: Split) -> dict[str, Pool]:
-        rows, whole = self._roles(split) == splits.EVAL, self._whole
-        return {
-            EVAL: replace(whole, labels=whole.labels[rows], unit=whole.unit[rows], row=whole.row[rows])
-        } | self._pools
+        if split.refit:
+            return {} if split.refit == "all" else {TEST: self._pools[TEST]}
+        return {EVAL: self._whole.take(self._roles(split) == splits.EVAL)} | self._pools

@@ -1,8 +1,8 @@
 """The table task: its settings, and the samples that it draws."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
-from typing import ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from lab.data.sources import TableData, load_table
 from lab.data.table import Period
 from lab.errors import InputError
 from lab.tables.layout import Draw, RowSampler
-from lab.tables.metrics import AUC, DEFAULTS
+from lab.tables.metrics import AUC, DEFAULTS, check_labels
 from lab.tables.pool import TablePool
+from lab.tables.refits import RefitRows
 from lab.tables.sample import SplitKind, TableSample
 from lab.tables.splits import ROLES
 from lab.tables.units import assign_units
@@ -27,7 +28,7 @@ FEW_OF_A_CLASS = 50  # in a sample; its eval rows then have fewer than five, and
 
 
 class TableOptions(Settings):
-    metric: str | None = None  # by default AUC, or RMSE for regression
+    metric: Any = None  # as `find_metric` takes it; by default one of DEFAULTS
     split: SplitKind = "random"
     holdout_rows: Size = 100_000  # at most, in the two holdouts together
     test_rows: Size = 200_000  # at most
@@ -53,15 +54,19 @@ class TableTask(Task):
             rows=max(study.size, default=None),
             shuffled=study.control == "shuffled",
         )
-        self._metric = find_metric(self._options.metric or DEFAULTS[table.objective], table.objective)
+        request = self._options.metric or DEFAULTS[table.objective]
+        self._metric = find_metric(request, table.objective, table.classes)
+        check_labels(self._metric, table.train.y, table.test.y)
+        self._refits = RefitRows(table.train, table.test, self._options.split) if study.model else None
         if self._options.split == "time" and table.train.time is None:
             raise InputError('task.split = "time" needs a time column: name it with --time.')
         self._layout = RowSampler(table.train, study.seed)
         available = self._layout.available
         self.default_size = max(available - min(available // 10, self._options.holdout_rows), MIN_SIZE)
         chosen = derive_rng(study.seed, "test pool").permutation(len(table.test.y))[: self._options.test_rows]
-        test = _take(table.test, np.sort(chosen))
+        test = table.test.take(np.sort(chosen))
         self._test = test.x, self._pool(test, TEST, by_day=True, consecutive=True)
+        self._test[1].baselines()  # a metric that cannot score these rows stops here, before any fit
         self.understanding = Understanding(self._metric, list(table.notes), list(table.warnings), table.label)
 
     def sample(self, size: int, draw: int) -> TableSample:
@@ -70,15 +75,17 @@ class TableTask(Task):
         if self._options.split == "time" and self._layout.held_by == "days":
             # Eval rows then share no day with the fit rows. A row holdout would, and show a false overlap.
             drawn = replace(drawn, row_holdout=drawn.row_holdout[:0])
-        rows = _take(self._table.train, drawn.rows)
+        rows = self._table.train.take(drawn.rows)
         self._check_rows(rows)
         shared = {}
         for part, chosen in ((ROW_HOLDOUT, drawn.row_holdout), (DAY_HOLDOUT, drawn.day_holdout)):
             if len(chosen):
-                holdout = _take(self._table.train, chosen)
+                holdout = self._table.train.take(chosen)
                 shared[part] = holdout.x, self._pool(holdout, part, by_day=part == DAY_HOLDOUT)
         whole = self._pool(rows, "sample", by_day=self._options.split == "time")
-        sample = TableSample(self._table, rows, draw, self._options.split, whole, shared | {TEST: self._test})
+        sample = TableSample(
+            self._table, rows, draw, self._options.split, whole, shared | {TEST: self._test}, self._refits
+        )
         sample.notes = tuple(self._notes(drawn, rows, draw))
         sample.warnings = tuple(self._warnings(drawn, rows))
         return sample
@@ -108,7 +115,7 @@ class TableTask(Task):
             len(rows.y), rows.time if by_day else None, rows.group, consecutive, rng, rows.together
         )
         assert rows.row is not None
-        return TablePool(self._metric, rows.y, *units, row=rows.row)
+        return TablePool(self._metric, rows.y, *units, rows.row, self._table.classes, rows.weight)
 
     def _check_size(self, size: int) -> None:
         available, held_by = self._layout.available, self._layout.held_by
@@ -170,8 +177,3 @@ class TableTask(Task):
                 f"At size {size}, {share:.2%} of test rows hold a category unseen in draw {draw}{named}."
             )
         return notes
-
-
-def _take(period: Period, rows: np.ndarray) -> Period:
-    columns = {item.name: getattr(period, item.name) for item in fields(period)}
-    return Period(**{name: values[rows] for name, values in columns.items() if values is not None})

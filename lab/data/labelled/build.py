@@ -1,5 +1,7 @@
 """A frame, and perhaps a test frame, as a `Table`."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from lab.data.labelled.label import code_label, has_label
 from lab.data.labelled.periods import Rows, cut, read_group, read_time
 from lab.data.labelled.remarks import Remarks, quoted
 from lab.data.labelled.settings import TableData
+from lab.data.labelled.weights import read_weights
 from lab.data.read import Reading, find_column
 from lab.data.read.reading import join
 from lab.data.table import Column, Period, Table
@@ -50,9 +53,15 @@ def build_table(
     )
     train, test = cut(rows, data, seed, remarks)
     test_rows = test - (0 if test_frame is None else len(frame))
-    objective, y, y_test = code_label(labels[0].iloc[train], labels[-1].iloc[test_rows], data, remarks)
+    label = code_label(labels[0].iloc[train], labels[-1].iloc[test_rows], data, remarks)
+    weight = weight_test = None
+    if data.weight is not None:
+        given = in_each(data.weight)
+        weight = read_weights(given[0].iloc[train], "train", data)
+        weight_test = read_weights(given[-1].iloc[test_rows], "test", data)
+        remarks.notes.append(f"'{data.weight}' weights the rows in every fit and score, and is no feature.")
 
-    names = [name for name in frame if name not in (data.target, data.time, data.group)]
+    names = [name for name in frame if name not in (data.target, data.time, data.group, data.weight)]
     x, x_test = np.empty((len(train), len(names)), order="F"), np.empty((len(test), len(names)), order="F")
     columns: list[Column] = []
     left_out: dict[str, list[str]] = {}
@@ -69,13 +78,18 @@ def build_table(
     if not columns:
         raise InputError(" ".join(["No column is left to predict the label from.", *reasons]))
 
-    def period(x: np.ndarray, y: np.ndarray, at: np.ndarray, row: np.ndarray) -> Period:
+    def period(x: np.ndarray, y: np.ndarray, at: np.ndarray, row: np.ndarray, weight: Any) -> Period:
         known = rows.time, rows.group, rows.together
         time, group, together = (None if values is None else values[at] for values in known)
-        return Period(x[:, : len(columns)], y, time, group, row, together)
+        return Period(x[:, : len(columns)], y, time, group, row, together, weight)
 
-    periods = period(x, y, train, train), period(x_test, y_test, test, test_rows)
-    table = Table(tuple(columns), objective, *periods, remarks.notes, remarks.warnings)
+    periods = (
+        period(x, label.train, train, train, weight),
+        period(x_test, label.test, test, test_rows, weight_test),
+    )
+    table = Table(
+        tuple(columns), label.objective, *periods, remarks.notes, remarks.warnings, classes=label.classes
+    )
     remarks.notes += describe_columns(table) + reasons
     return table
 

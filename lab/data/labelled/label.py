@@ -1,7 +1,7 @@
 """The label: two classes, or a number to predict. The train period decides which."""
 
 import re
-from typing import Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,20 @@ from lab.data.labelled.sentinels import find_sentinel
 from lab.data.labelled.settings import TableData
 from lab.data.read.names import place
 from lab.data.read.numbers import ALWAYS_MISSING, MISSING, TEXT, not_a_number, parse_numbers, try_numbers
+from lab.data.table import Objective
 from lab.errors import InputError, unknown
-
-Objective = Literal["binary", "regression"]
 
 MIN_CLASS_ROWS = 5
 FEW_VALUES = 10
 YES = {"1", "y", "yes", "t", "true", "+", "pos", "positive"}
 NO = {"0", "n", "no", "f", "false", "-", "neg", "negative"}
+
+
+class Label(NamedTuple):
+    objective: Objective
+    train: np.ndarray
+    test: np.ndarray
+    classes: tuple[Any, ...] = ()
 
 
 def has_label(column: pd.Series, data: TableData) -> np.ndarray:
@@ -43,9 +49,7 @@ def _is_filled(column: pd.Series) -> np.ndarray:
     return np.append(~missing, False)[levels.codes]
 
 
-def code_label(
-    train: pd.Series, test: pd.Series, data: TableData, remarks: Remarks
-) -> tuple[Objective, np.ndarray, np.ndarray]:
+def code_label(train: pd.Series, test: pd.Series, data: TableData, remarks: Remarks) -> Label:
     name = train.name
     if train.dtype.kind in "mM":
         raise InputError(f"The label '{name}' holds times. A label is two classes, or a number.")
@@ -60,7 +64,7 @@ def code_label(
                 "A model needs two classes, or a number that varies."
             )
         if data.objective != "regression" and (classes.nunique() == 2 or data.positive is not None):
-            return "binary", *_binary(train, test, levels, data, remarks)
+            return _binary(train, test, levels, data, remarks)
     values, stray = try_numbers(train, data)
     if data.objective == "regression" and stray.sum() > np.isfinite(values).sum():
         raise InputError(
@@ -88,7 +92,7 @@ def code_label(
         f"The label '{name}' is a number to predict, with mean {values.mean():,.4g} in the train period and "
         f"{later.mean():,.4g} in the test period."
     )
-    return "regression", values, later
+    return Label("regression", values, later)
 
 
 def _check_sentinel(name: str, values: np.ndarray) -> None:
@@ -123,9 +127,7 @@ def _not_two_classes(column: pd.Series, otherwise: str = "") -> InputError:
     )
 
 
-def _binary(
-    train: pd.Series, test: pd.Series, levels: Levels, data: TableData, remarks: Remarks
-) -> tuple[np.ndarray, np.ndarray]:
+def _binary(train: pd.Series, test: pd.Series, levels: Levels, data: TableData, remarks: Remarks) -> Label:
     classes = _classes(levels.keys)
     counts = pd.Series(levels.counts).groupby(classes.to_numpy()).sum()
 
@@ -159,7 +161,20 @@ def _binary(
         f"The label is '{train.name}', and the positive one is '{shown}': {y.mean():.1%} of the train period "
         f"and {y_test.mean():.1%} of the test period."
     )
-    return y.astype(np.float64), y_test.astype(np.float64)
+    names = _names(train, levels, classes)
+    other = names[counts.index[counts.index != positive][0]] if len(counts) == 2 else f"not {shown}"
+    pair = (other, names[positive] if len(counts) == 2 else shown)
+    return Label("binary", y.astype(np.float64), y_test.astype(np.float64), pair)
+
+
+def _names(column: pd.Series, levels: Levels, classes: pd.Index) -> dict[str, Any]:
+    """Each class as the user has it: a number or a truth value as such, or else its commonest spelling."""
+    words: list[Any] = list(levels.names)
+    if column.dtype.kind in "biuf":
+        words = column.iloc[np.unique(levels.codes, return_index=True)[1]].tolist()
+        if column.dtype.kind == "f" and all(word.is_integer() for word in words):
+            words = [int(word) for word in words]
+    return {classes[at]: words[at] for at in np.argsort(levels.counts, kind="stable")}
 
 
 def _positive(counts: pd.Series) -> str:

@@ -8,10 +8,11 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from lab.core.sizes import Size
 from lab.data.read.options import MAX_ROWS, ReadOptions, Text, Texts, as_list
+from lab.data.table import Objective
 
 PERIOD_KEYS = {"test_start", "test_share", "gap"}
 FILE_KEYS = {"files", "test_file", *ReadOptions.model_fields}
-COLUMN_KEYS = {"target", "time", "group", "features", "drop", "keep", "categorical", "match_case"}
+COLUMN_KEYS = {"target", "time", "group", "weight", "features", "drop", "keep", "categorical", "match_case"}
 KEYS = {
     None: FILE_KEYS | PERIOD_KEYS | COLUMN_KEYS | {"positive", "objective", "allow_blends", "group_copies"},
     "flights": PERIOD_KEYS | {"drop"},
@@ -27,9 +28,10 @@ class TableData(ReadOptions):
 
     target: Text | None = None
     positive: Text | None = None
-    objective: Literal["binary", "regression"] | None = None
+    objective: Objective | None = None
     time: Text | None = None
     group: Text | None = None
+    weight: Text | None = None
     features: Texts = Field(default_factory=list)  # the only ones to read; empty for all
     drop: Texts = Field(default_factory=list)
     keep: Texts = Field(default_factory=list)  # although they seem a leak, identifier, date or sentinel
@@ -82,6 +84,8 @@ class TableData(ReadOptions):
             raise ValueError("data.test_start and data.gap need a time column: name it with --time.")
         if self.test_file is not None and not self.files:
             raise ValueError("--test-data needs the train period too: name it with --data.")
-        if self.positive is not None and self.objective == "regression":
-            raise ValueError("a regression has no positive label; remove data.positive or data.objective.")
+        if self.positive is not None and self.objective not in (None, "binary"):
+            raise ValueError(
+                f"a {self.objective} study has no positive label; remove data.positive or data.objective."
+            )
         return self

@@ -25,7 +25,7 @@ from lab.data.read.reading import join
 from lab.data.table import Table
 from lab.errors import InputError
 
-ROLES = ("target", "time", "group")
+ROLES = ("target", "time", "group", "weight")
 LISTS = ("features", "drop", "keep", "categorical")
 
 
@@ -116,9 +116,16 @@ def _spelt_as(names: list[str], data: TableData, source: str) -> TableData:
     roles = {role: find(name) for role in ROLES if (name := getattr(data, role)) is not None}
     lists = {key: [found for name in getattr(data, key) for found in find_all(name)] for key in LISTS}
     target = roles["target"]
-    if target in (roles.get("time"), roles.get("group"), *lists["drop"], *lists["features"]):
+    if target in (
+        roles.get("time"),
+        roles.get("group"),
+        roles.get("weight"),
+        *lists["drop"],
+        *lists["features"],
+    ):
         raise InputError(
-            f"'{target}' is the label, so it cannot also be the time, the group, a feature or dropped."
+            f"'{target}' is the label, so it cannot also be the time, the group, the weight, a feature "
+            "or dropped."
         )
     if both := set(lists["drop"]) & set(lists["keep"]):
         raise InputError(f"'{min(both)}' stands in both data.drop and data.keep; remove one.")
