@@ -39,7 +39,9 @@ def audit(asked: AuditOptions) -> Written:
     if asked.returns:
         if idle := [FLAGS[role] for role, name in names.items() if name] + ["--minimize"] * bool(minimize):
             raise InputError(f"{idle[0]} is for a table of trials; it would do nothing with --returns.")
-        return load("lab.api.returns:audit_returns")(sources, out=folder, options=options, drop=dropped)
+        return load("lab.api.returns:audit_returns")(sources, folder, options, dropped, asked.benchmark)
+    if asked.benchmark is not None:
+        raise InputError("--benchmark is for a table of returns. Add --returns, or leave it out.")
 
     table = read_trials(sources, names, options, dropped)
     metric = Metric(table.names["eval_mean"], "score", higher_is_better=_higher_is_better(table, minimize))

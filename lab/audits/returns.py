@@ -20,6 +20,7 @@ NO_LOSS = 30  # this many gains without a loss: 1 in 600 monthly records with a 
 MISSING_CODE = -99.99  # as in the Fama-French files
 MAX_NAMED = 5  # columns in one message
 MAX_RETURNS = 50_000_000
+SHIFTED = 0.5  # no strategy follows the benchmark's last or next return this closely
 MAX_VOLATILITY = 3.0  # a year; beyond 300%, the values are more likely per cent than fractions
 
 
@@ -31,14 +32,17 @@ class Returns:
     fractions: bool  # False: per cent or money, which no test minds but an annual return would
     notes: list[str]
     warnings: list[str]
+    benchmark: pd.Series | None = None  # its returns in the same periods, under its column's name
 
     @property
     def periods_per_year(self) -> float:
         return periods_per_year(self.times)
 
 
-def read_returns(sources: Sequence[Source], options: ReadOptions, drop: Sequence[str] = ()) -> Returns:
-    """Several files are joined on their dates. `drop` names columns, or strategies, to leave out."""
+def read_returns(
+    sources: Sequence[Source], options: ReadOptions, drop: Sequence[str] = (), benchmark: str | None = None
+) -> Returns:
+    """Several files are joined on their dates. `drop` and `benchmark` name columns that are no strategies."""
     notes: list[str] = []
     tables, seen = [], []
     for source in sources:
@@ -50,6 +54,10 @@ def read_returns(sources: Sequence[Source], options: ReadOptions, drop: Sequence
     if dropped := [find_column(dict.fromkeys([*seen, *table]), name) for name in drop]:
         table = _without(table, drop).dropna(how="all")
         notes.append(f"Left out as asked: {', '.join(dropped)}.")
+    held = None
+    if benchmark is not None:
+        held = table.pop(find_column(table, benchmark))
+        table = table.dropna(how="all")
     if table.empty:
         raise InputError("No column of returns is left.")
     if table.size > MAX_RETURNS:
@@ -84,7 +92,45 @@ def read_returns(sources: Sequence[Source], options: ReadOptions, drop: Sequence
         "The values are too large to be fractions (0.01 for 1%), so they may be per cent or money. No test "
         "depends on the unit, but amounts are shown as the file has them, and not compounded."
     )
-    return Returns(names, times, values, fractions, notes, [] if fractions else [unit])
+    held = None if held is None else _benchmark(held, table)
+    return Returns(names, times, values, fractions, notes, [] if fractions else [unit], held)
+
+
+def _benchmark(column: pd.Series, strategies: pd.DataFrame) -> pd.Series:
+    """Its returns in the strategies' periods. Any mismatch would hide exposure and pass it off as skill."""
+    start, dates = f"The benchmark '{column.name}'", strategies.index
+    column = column.dropna().loc[dates[0] : dates[-1]]
+    lacking = dates[strategies.fillna(0).any(axis=1)].difference(column.index)
+    for odd, problem in (
+        (lacking, "has no return for {}, where a strategy has one"),
+        (column.index[column != 0].difference(dates), "has a return for {}, where no strategy has one"),
+    ):
+        if len(odd):
+            more = f" and {len(odd) - 1:,} more dates" * (len(odd) > 1)
+            raise InputError(
+                f"{start} {problem.format(stamp(odd.to_numpy()[0]) + more)}. Give both for the same periods, "
+                "with 0 where a market was closed or a strategy was in cash."
+            )
+    column = column.reindex(dates, fill_value=0.0)
+    if column.min() >= 0:
+        raise InputError(
+            f"{start} never loses, as a price or a cash rate does not. --benchmark takes the returns of a "
+            "risky asset (in pandas: prices.pct_change()); subtract a cash rate from all columns beforehand."
+        )
+    _refuse_levels([str(column.name)], column.to_numpy()[:, None])
+    if column.max() == column.min():
+        raise InputError(f"{start} never varies, so no exposure to it can be measured.")
+    average = strategies.mean(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        now, *shifted = (abs(average.corr(column.shift(lag))) for lag in (0, 1, -1))
+    if max(shifted) > max(2 * now, SHIFTED, 4 / np.sqrt(len(dates))):
+        side = "before" if shifted[0] > shifted[1] else "after"
+        raise InputError(
+            f"{start} seems to be one period off: the strategies' average has a correlation of "
+            f"{max(shifted):.2f} with its return of the period {side}, and {now:.2f} with that of the same "
+            "period. Date all returns by the end of their period."
+        )
+    return column
 
 
 def _without(frame: pd.DataFrame, drop: Sequence[str]) -> pd.DataFrame:

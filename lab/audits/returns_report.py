@@ -8,6 +8,7 @@ import pandas as pd
 
 from lab.audits.returns import Returns
 from lab.market.backtests import blocks as parts
+from lab.market.backtests.exposure import Exposure, common_correlation
 from lab.market.backtests.search import Search
 from lab.market.backtests.spa import FEWEST_ACTIVE
 from lab.report import style
@@ -19,19 +20,25 @@ from lab.stats.estimate import ALPHA, Missing, t_quantile
 
 SHOWN = 15
 CURVES, POINTS = 100, 400
+COMMON = 0.5  # from this correlation with the others' average, strategies count as one exposure
 Z = t_quantile(np.inf)
 
 
-def write_returns(returns: Returns, search: Search, source: str, out: Path) -> Written:
-    trials = _trials(returns, search)
+def write_returns(
+    returns: Returns, search: Search, exposure: Exposure | None, source: str, out: Path
+) -> Written:
+    """With `exposure`, the search is that over the returns apart from it."""
+    trials, apart = _trials(returns, search, exposure), _apart(returns)
+    values = exposure.rest if exposure else returns.values
+    common = common_correlation(values)
     others = "" if len(returns.names) <= CURVES else f" ({CURVES} of them, evenly spread by their ratios)"
     curves = Plot(
         "returns-curves",
-        f"The running sum of returns: the best strategy, and the others{others} in grey.",
-        lambda figure: _draw_curves(figure, returns, search),
+        f"The running sum of returns{apart}: the best strategy, and the others{others} in grey.",
+        lambda figure: _draw_curves(figure, returns, values, search),
     )
     tests = parts.tests_table(
-        parts.search_rows(search), f"Tests of the best strategy, {returns.names[search.best]}."
+        parts.search_rows(search), f"Tests of the best strategy, {returns.names[search.best]}{apart}."
     )
     absent = missing(
         "Test scores, their correlation, regret, the gap and intervals over seeds",
@@ -40,45 +47,60 @@ def write_returns(returns: Returns, search: Search, source: str, out: Path) -> W
     return write_page(
         out,
         title=f"Luck or edge: {source}",
-        verdict=_verdict(returns, search),
+        verdict=[*_verdict(returns, search), *_exposure_sentences(returns, search, exposure, common)],
         warnings=returns.warnings,
         sections=[
             Section("Luck or edge", [curves, *tests, *parts.overfitting_plot(search)]),
             Section("The strategies", [_strategies(returns, search, trials)]),
             Section("What was read", [Bullets([*returns.notes, *_untested(returns, search)]), absent]),
         ],
-        summary=_summary(returns, search, source),
+        summary=_summary(returns, search, exposure, common, source),
         trials=trials,
     )
+
+
+def _benchmark(returns: Returns) -> str:
+    return "" if returns.benchmark is None else f"'{style.shorten(returns.benchmark.name, 60)}'"
+
+
+def _apart(returns: Returns) -> str:
+    return f", apart from exposure to {name}" if (name := _benchmark(returns)) else ""
+
+
+def _amount(returns: Returns, mean: float) -> str:
+    if returns.fractions:
+        return f"{mean * returns.periods_per_year:z.1%} a year"
+    return f"{number(mean)} a period"
 
 
 def _verdict(returns: Returns, search: Search) -> list[str]:
     test, count = search.superiority, len(returns.names)
     best = f"'{style.shorten(returns.names[search.best], 60)}'"
+    benchmark = _benchmark(returns)
     if isinstance(test, Missing):
-        return [f"Nothing can be said: {spell(test.reason)}."]
+        return [f"Nothing can be said: {spell(test.reason)}{_apart(returns)}."]
+    bar = f"its exposure to {benchmark} explains" if benchmark else "zero"
     evidence = f"(SPA {parts.spell_p(test)})"
     allowing = f", once the search over {count:,} strategies is allowed for" if count > 1 else ""
     if test.edge:
         others = int(test.better.sum()) - 1
         also = f" So {'does 1 other' if others == 1 else f'do {others:,} others'}." if others > 0 else ""
-        lead = [f"An edge: {best} earns more than zero{allowing} {evidence}.{also}"]
+        finding = "An edge" if benchmark else "Above zero"
+        lead = [f"{finding}: {best} earns more than {bar}{allowing} {evidence}.{also}"]
     else:
         mean, sharpe = search.detectable()
         subject = f"the best, {best}," if count > 1 else best
-        amount = (
-            f"{mean * search.periods_per_year:.1%} a year"
-            if returns.fractions
-            else f"{number(mean)} a period"
-        )
         lead = [
-            f"No edge shown: {subject} does not clearly earn more than zero{allowing} {evidence}.",
+            f"No edge shown: {subject} does not clearly earn more than {bar}{allowing} {evidence}.",
             "The smallest edge that these data could have shown, four times in five, is an annual Sharpe "
-            f"ratio of {sharpe:.2f} ({amount} at that strategy's risk). A smaller one may exist.",
+            f"ratio of {sharpe:.2f} ({_amount(returns, mean)} at that strategy's risk). A smaller one "
+            "may exist.",
         ]
     sentences = [
         *lead,
-        parts.deflation_sentence(search, best, "strategies"),
+        parts.deflation_sentence(search, f"Apart from that exposure, {best}", "strategies")
+        if benchmark
+        else parts.deflation_sentence(search, best, "strategies", "clearly above zero"),
         *parts.overfitting_sentences(search),
     ]
     if test.edge:
@@ -88,6 +110,31 @@ def _verdict(returns: Returns, search: Search) -> list[str]:
                 "strategies for luck, so it is too strict where some really are better or worse than others."
             )
         sentences.append("This holds only if the table has every strategy that was tried, net of all costs.")
+    return sentences
+
+
+def _exposure_sentences(
+    returns: Returns, search: Search, exposure: Exposure | None, common: float
+) -> list[str]:
+    sentences, best = [], search.best
+    if exposure:
+        explained, alpha = exposure.explained[best], exposure.alpha[best]
+        sentences.append(
+            f"The best strategy earns {_amount(returns, explained + alpha)}: {_amount(returns, explained)} "
+            f"from its exposure to {_benchmark(returns)} (a beta of {exposure.beta[best]:z.2f}), and "
+            f"{_amount(returns, alpha)} from the rest."
+        )
+    elif search.edge:
+        sentences.append(
+            "Above zero is not yet skill, since merely holding a rising market passes this test. To tell "
+            "them apart, add the market's returns as a column and name it with --benchmark."
+        )
+    if common >= COMMON:
+        sentences.append(
+            f"The strategies are {'still ' * bool(exposure)}mostly one common exposure{_apart(returns)}: the "
+            f"typical one has a correlation of {common:.2f} with the average of the others, so they gain and "
+            "lose together."
+        )
     return sentences
 
 
@@ -101,7 +148,15 @@ def _untested(returns: Returns, search: Search) -> list[str]:
     ]
 
 
-def _trials(returns: Returns, search: Search) -> pd.DataFrame:
+def _split(exposure: Exposure | None) -> dict[str, np.ndarray]:
+    return (
+        {"beta": exposure.beta, "from_exposure": exposure.explained, "alpha": exposure.alpha}
+        if exposure
+        else {}
+    )
+
+
+def _trials(returns: Returns, search: Search, exposure: Exposure | None) -> pd.DataFrame:
     moments, test = search.moments, search.superiority
     return pd.DataFrame(
         {
@@ -114,7 +169,8 @@ def _trials(returns: Returns, search: Search) -> pd.DataFrame:
             "test_mean": np.nan,
             "test_sd": np.nan,
             "periods": moments.periods,
-            "mean_return": moments.mean,
+            "mean_return": np.nanmean(returns.values, axis=0),
+            **_split(exposure),
             "skew": moments.skew,
             "kurtosis": moments.kurtosis,
             "probabilistic_sharpe": moments.above(),
@@ -127,11 +183,19 @@ def _strategies(returns: Returns, search: Search, trials: pd.DataFrame) -> Table
     evidence = (trials["eval_mean"] * np.sqrt(trials["periods"])).mask(trials["trial"] == search.best, np.inf)
     ranked = trials.loc[evidence.sort_values(ascending=False, kind="stable").index]
     mean, scale = ("Mean a year", search.periods_per_year) if returns.fractions else ("Mean a period", 1)
+    split = {}
+    if "beta" in ranked:
+        split = {
+            "Beta": ranked["beta"],
+            "From exposure": ranked["from_exposure"] * scale,
+            "Rest": ranked["alpha"] * scale,
+        }
     frame = pd.DataFrame(
         {
             "Strategy": ranked["strategy"],
             "Periods": ranked["periods"],
             mean: ranked["mean_return"] * scale,
+            **split,
             "Annual Sharpe": ranked["eval_mean"],
             "Annual Sharpe low": ranked["eval_mean"] - Z * ranked["eval_se"],
             "Annual Sharpe high": ranked["eval_mean"] + Z * ranked["eval_se"],
@@ -142,11 +206,19 @@ def _strategies(returns: Returns, search: Search, trials: pd.DataFrame) -> Table
         "The strategies, strongest evidence first. Each 95% interval allows for skew and fat tails, but not "
         "for the search or for autocorrelation; the last column allows for both."
     )
-    formats = {"Mean a year": "z.1%", "Annual Sharpe": "z.2f"}
+    if split:
+        caption += (
+            f" The mean is split into what exposure to {_benchmark(returns)} explains and the rest. The "
+            "Sharpe ratio and the test are those of the rest."
+        )
+    amounts = [mean, "From exposure", "Rest"] * returns.fractions
+    formats = dict.fromkeys(amounts, "z.1%") | dict.fromkeys(["Annual Sharpe", "Beta"], "z.2f")
     return Table("strategies", caption, frame, formats, shown=range(min(len(frame), SHOWN)))
 
 
-def _summary(returns: Returns, search: Search, source: str) -> dict[str, Any]:
+def _summary(
+    returns: Returns, search: Search, exposure: Exposure | None, common: float, source: str
+) -> dict[str, Any]:
     sample = {
         "size": len(returns.times),
         "draw": 0,
@@ -166,16 +238,21 @@ def _summary(returns: Returns, search: Search, source: str) -> dict[str, Any]:
         "beats_baseline": search.edge,
         "detectable_edge": search.detectable()[1] if search.edge is False else None,
         "backtest": {"eval": search.summary()},
+        "benchmark": None
+        if returns.benchmark is None
+        else {"name": returns.benchmark.name}
+        | {key: column[search.best] for key, column in _split(exposure).items()},
+        "common_correlation": common,
     }
     return {"study": f"audit-{source}", "metric": "sharpe", "samples": [sample]}
 
 
-def _draw_curves(figure: style.Figure, returns: Returns, search: Search) -> None:
+def _draw_curves(figure: style.Figure, returns: Returns, values: np.ndarray, search: Search) -> None:
     ax = figure.subplots()
     rows = np.unique(np.linspace(0, len(returns.times) - 1, POINTS).astype(int))
     order = np.argsort(search.moments.sharpe)
     others = order[np.unique(np.linspace(0, len(order) - 1, CURVES).astype(int))]
-    values = returns.values[:, [*others, search.best]]
+    values = values[:, [*others, search.best]]
     totals = np.where(np.isnan(values), np.nan, np.nancumsum(values, axis=0))[rows] * (
         100 if returns.fractions else 1
     )

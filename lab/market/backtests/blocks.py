@@ -23,6 +23,7 @@ SENTENCES |= {
 }
 FEWEST_PERIODS = 30  # for the Sharpe tests, which rest on a normal approximation
 FEWEST_RANKED = 4  # of two strategies without an edge, one leads steadily in over a tenth of all studies
+BEYOND_LUCK = "more than luck explains"  # only for returns apart from exposure
 PBO = "Probability of backtest overfitting"
 
 
@@ -79,7 +80,8 @@ def tests_table(rows: list[Row], caption: str) -> list[Block]:
     return [Table("backtest-tests", caption, frame, {"Result": "z.3f"}), *absent]
 
 
-def deflation_sentence(search: Search, winner: str, noun: str) -> str:
+def deflation_sentence(search: Search, winner: str, noun: str, passed: str = BEYOND_LUCK) -> str:
+    """`passed` is what may be claimed if every test is passed."""
     if not math.isfinite(search.deflated):
         return f"{winner} has returns that never vary, so it has no Sharpe ratio."
     start = f"{winner} has an annual Sharpe ratio of {search.sharpe:z.2f}"
@@ -93,14 +95,14 @@ def deflation_sentence(search: Search, winner: str, noun: str) -> str:
     if search.varying < 2:
         return f"{start} (probabilistic Sharpe {search.deflated:.2f}).{doubt}"
     if search.sharpe <= 0:
-        return f"{start}: it made no money even with hindsight (deflated Sharpe {search.deflated:.2f})."
+        return f"{start}: it gained nothing even with hindsight (deflated Sharpe {search.deflated:.2f})."
     luck = (
         f"the best of {search.varying:,} {noun} without an edge would show about "
         f"{search.threshold * search.annual:.2f} (deflated Sharpe {search.deflated:.2f})."
     )
     if doubt:
         return f"{start}, and {luck}{doubt}"
-    reading = "more than luck explains" if search.deflated >= 1 - ALPHA else "not clearly more than luck"
+    reading = passed if search.deflated >= 1 - ALPHA else "not clearly more than luck"
     return f"{start}, {reading}: {luck}"
 
 

@@ -33,7 +33,7 @@ def test_the_audit_finds_a_planted_edge(tmp_path):
     )
     sharpe = frame.mean() / frame.std() * np.sqrt(261)
     assert list(written.trials["eval_mean"]) == pytest.approx(list(sharpe), rel=0.005)
-    assert written.verdict[0].startswith("An edge: '<s>3'")
+    assert written.verdict[0].startswith("Above zero: '<s>3'")
     assert "<s>" not in written.path.read_text(encoding="utf-8")
 
 
