@@ -19,6 +19,7 @@ MARGIN = 0.25  # a short position is closed when equity falls to this share of i
 ROUNDING = 1e-6
 TIE = 1e-5  # tables are float32
 TINY = 1e-12
+SPECK = 1e-9  # of equity: a smaller change of position is rounding, and no trade
 
 
 class Rules(NamedTuple):
@@ -116,6 +117,8 @@ class Replay(NamedTuple):
     turnover: np.ndarray  # value traded over equity
     holding: np.ndarray  # after the bar's trade
     equity: np.ndarray  # at the next close
+    exposure: np.ndarray  # the holding's value over equity, once the trade is paid for
+    traded: np.ndarray  # as turnover, but negative for a sale
 
 
 def replay(table: np.ndarray, price: np.ndarray, rules: Rules, lowest: int = 0, delay: int = 0) -> Replay:
@@ -137,7 +140,7 @@ def replay(table: np.ndarray, price: np.ndarray, rules: Rules, lowest: int = 0, 
 @njit(nogil=True, error_model="numpy")
 def _replay(table: np.ndarray, price: np.ndarray, terms: np.ndarray, lowest: int, delay: int) -> np.ndarray:
     rules = Rules(terms[0], terms[1], terms[2], terms[3], terms[4], terms[5])
-    record = np.empty((4, len(table)))
+    record = np.empty((6, len(table)))
     account = open_account(scalars, rules, price[0])
     for bar in range(len(table)):
         target = account.holding
@@ -148,5 +151,57 @@ def _replay(table: np.ndarray, price: np.ndarray, terms: np.ndarray, lowest: int
         record[1, bar] = of_equity(scalars, abs(after.traded), account)
         record[2, bar] = after.holding
         record[3, bar] = after.equity
+        left = account.equity - after.paid
+        record[4, bar] = after.holding * after.lot * price[bar] / left if left > 0 else 0.0
+        record[5, bar] = of_equity(scalars, after.traded, account)
         account = after
     return record
+
+
+@register_jitable
+def rebalance(rate: float, fee: float, held: float, target: float) -> tuple[float, float]:
+    """Trade so that `target` of the equity that remains is invested. Gives what remains, and what is bought.
+
+    All but the cost `rate` are shares of the equity before the trade.
+    """
+    if abs(target - held) < SPECK:
+        return 1.0, 0.0
+    rate = rate if target * (1 - fee) > held else -rate
+    left = max((1 - fee + rate * held) / (1 + rate * target), 0.0)
+    return left, target * left - held
+
+
+def follow(shares: np.ndarray, move: np.ndarray, rules: Rules, delay: int = 0) -> Replay:
+    """Hold `shares[t]` of equity, from -1 to 1, while the price changes by the share `move[t]`.
+
+    A price that moves changes the share held, unless it is 0 or 1, and the trade back to it pays its costs.
+    """
+    record = np.zeros((4, len(move)))
+    _follow(shares, move, rules.cash, cost_rate(rules), rules.fee, delay, record)
+    returns, equity, exposure, traded = record
+    return Replay(returns, abs(traded), exposure, equity, exposure, traded)
+
+
+def follow_returns(shares: np.ndarray, move: np.ndarray, rules: Rules, delay: int = 0) -> np.ndarray:
+    """The returns of `follow` alone, which is all that a score needs."""
+    record = np.zeros((1, len(move)))
+    _follow(shares, move, rules.cash, cost_rate(rules), rules.fee, delay, record)
+    return record[0]
+
+
+@njit(nogil=True, error_model="numpy")
+def _follow(
+    shares: np.ndarray, move: np.ndarray, cash: float, rate: float, fee: float, delay: int, record: np.ndarray
+) -> None:
+    equity, held, whole = cash, 0.0, len(record) > 1
+    for bar in range(len(move)):
+        target = float(shares[bar - delay]) if bar >= delay else 0.0
+        left, traded = (1.0, 0.0) if target == held else rebalance(rate, fee / equity, held, target)
+        growth = 1 + target * move[bar]
+        equity *= left * growth
+        held = target if target * (1 - target) == 0 else target * (1 + move[bar]) / growth
+        record[0, bar] = left * growth - 1
+        if whole:
+            record[1, bar], record[2, bar], record[3, bar] = equity, target, traded
+        if equity <= 0:
+            return

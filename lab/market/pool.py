@@ -1,25 +1,57 @@
-"""A block of bars on which tables of target holdings are scored."""
+"""The bars of one or more assets, over one or more folds, on which positions are scored."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from lab.market.actions import ActionScheme
-from lab.market.ledger import Replay, Rules, replay
-from lab.market.trading import AS_STUDIED, BUY_AND_HOLD, CASH, Frictions, Trading, TradingPool
+from lab.market.ledger import Replay, Rules, follow, follow_returns, replay
+from lab.market.trading import AS_STUDIED, BUY_AND_HOLD, CASH, AssetTrading, Frictions, Trading, TradingPool
+
+
+class Leg(NamedTuple):
+    """Consecutive bars of one asset, which are consecutive rows of an output."""
+
+    name: str
+    rows: int
+    spread: float
+
+
+class _Asset(NamedTuple):
+    """An asset's legs, end to end."""
+
+    name: str
+    spread: float
+    rows: list[slice]  # of an output
+    period: np.ndarray
+    price: np.ndarray  # one more than the rows
+    move: np.ndarray
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        return np.concatenate([values[rows] for rows in self.rows])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MarketPool(TradingPool):
-    """The account opens in cash at the first price, and is valued, not sold, at the last."""
+    """Each asset's ledger opens with `cash` at its first price, and is valued, not sold, at its last.
 
-    price: np.ndarray  # one more than the periods
-    decided: np.ndarray  # when each period begins
+    The account's return in a period is the mean return of the ledgers that are then open. A ledger runs on
+    from fold to fold, so it pays for the change of position between them.
+    """
+
+    price: np.ndarray  # of each leg in turn: one more than its rows
+    decided: np.ndarray  # when each row begins
+    legs: Sequence[Leg] = ()  # none: one asset, with a row for each period
+    period: np.ndarray | None = None  # the period that each row ends, if there are legs
+    fractional: bool = False  # an output is one column of shares of equity, and not a table of holdings
     lowest: int = 0
     highest: int = 1
     stepwise: bool = False
     fee: float = 0.0
-    spread: float = 0.0
+    spread: float = 0.0  # of a pool without legs
     lot: float = 0.0
 
     @property
@@ -28,15 +60,87 @@ class MarketPool(TradingPool):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.periods, self.highest - self.lowest + 1
+        return len(self.decided), 1 if self.fractional else self.highest - self.lowest + 1
 
-    def replay(self, output: np.ndarray, frictions: Frictions = AS_STUDIED) -> Replay:
-        rules = Rules(self.cash, self.commission, self.fee, self.spread, self.scheme.lots, self.lot)
-        return replay(output, self.price, frictions.applied_to(rules), self.lowest, frictions.delay)
+    @property
+    def names(self) -> list[str]:
+        """Of the assets, in the order of `assets`."""
+        return [asset.name for asset in self._assets]
+
+    @property
+    def account(self) -> str:
+        several = f", spread equally over {len(self._assets)} assets" if len(self._assets) > 1 else ""
+        return super().account + several
+
+    @classmethod
+    def join(cls, pools: Sequence[Self]) -> Self:
+        if len(pools) == 1:
+            return pools[0]
+        firsts = np.cumsum([0, *(pool.periods for pool in pools[:-1])])
+        return replace(
+            pools[-1],
+            legs=[leg for pool in pools for leg in pool._legs],
+            period=np.concatenate([first + pool._period for first, pool in zip(firsts, pools, strict=True)]),
+            price=np.concatenate([pool.price for pool in pools]),
+            decided=np.concatenate([pool.decided for pool in pools]),
+            time=np.concatenate([pool.time for pool in pools]),
+        )
+
+    def replay(self, output: np.ndarray, frictions: Frictions = AS_STUDIED, asset: int = 0) -> Replay:
+        """One asset's ledger."""
+        own = self._assets[asset]
+        rules = self._rules(own, frictions)
+        if self.fractional:
+            return follow(own.of(self._shares(output)), own.move, rules, frictions.delay)
+        return replay(own.of(output), own.price, rules, self.lowest, frictions.delay)
+
+    def assets(self, output: np.ndarray, frictions: Frictions = AS_STUDIED) -> list[AssetTrading]:
+        records = (self.replay(output, frictions, at) for at in range(len(self._assets)))
+        return [
+            AssetTrading(
+                name=asset.name,
+                period=asset.period,
+                decided=asset.of(self.decided),
+                time=self.time[asset.period],
+                price=asset.price[:-1],
+                move=asset.move,
+                position=record.exposure.round(12) + 0.0,
+                traded=record.traded,
+                returns=record.returns,
+                equity=record.equity,
+            )
+            for asset, record in zip(self._assets, records, strict=True)
+        ]
 
     def trade(self, output: np.ndarray, frictions: Frictions = AS_STUDIED) -> Trading:
-        record = self.replay(output, frictions)
-        return Trading(record.returns, record.turnover)
+        assets = self.assets(output, frictions)
+        return Trading(
+            self.combine(asset.returns for asset in assets),
+            self.combine(abs(asset.traded) for asset in assets),
+            self.combine(asset.position for asset in assets),
+            self.combine(asset.gross for asset in assets),
+        )
+
+    def returns(self, output: np.ndarray, frictions: Frictions = AS_STUDIED) -> np.ndarray:
+        if not self.fractional:
+            return self.combine(self.replay(output, frictions, at).returns for at in range(len(self._assets)))
+        shares = self._shares(output)
+        return self.combine(
+            follow_returns(asset.of(shares), asset.move, self._rules(asset, frictions), frictions.delay)
+            for asset in self._assets
+        )
+
+    @cached_property
+    def market(self) -> np.ndarray:
+        return self.combine(asset.move for asset in self._assets)
+
+    @cached_property
+    def alive(self) -> np.ndarray:
+        """How many assets share the account in each period. One that lacks a bar keeps its share."""
+        count = np.zeros(self.periods)
+        for asset in self._assets:
+            count[asset.period[0] : asset.period[-1] + 1] += 1
+        return count
 
     def baselines(self) -> dict[str, np.ndarray]:
         # Buy-and-hold buys all that it can at once, even where agents move a share at a time.
@@ -46,4 +150,48 @@ class MarketPool(TradingPool):
         }
 
     def describe(self) -> dict[str, np.ndarray]:
-        return {"time": self.decided, "close": self.price[:-1]}
+        names, rows, _ = zip(*self._legs, strict=True)
+        named = {"asset": np.repeat(names, rows)} if len(self._assets) > 1 else {}
+        return {"time": self.decided, **named, "close": np.delete(self.price, np.cumsum(np.add(rows, 1)) - 1)}
+
+    @property
+    def _legs(self) -> list[Leg]:
+        return [Leg(*leg) for leg in self.legs] or [Leg("", self.periods, self.spread)]
+
+    @property
+    def _period(self) -> np.ndarray:
+        return np.arange(self.periods) if self.period is None else self.period
+
+    @cached_property
+    def _assets(self) -> list[_Asset]:
+        places: dict[tuple[str, float], list[tuple[int, slice]]] = {}
+        row = 0
+        for at, leg in enumerate(self._legs):
+            places.setdefault((leg.name, leg.spread), []).append((at, slice(row, row + leg.rows)))
+            row += leg.rows
+        assets = []
+        for (name, spread), legs in places.items():
+            prices = [self.price[rows.start + at : rows.stop + at + 1] for at, rows in legs]
+            price = np.concatenate([prices[0], *(later[1:] for later in prices[1:])])
+            period = np.concatenate([self._period[rows] for _, rows in legs])
+            move = price[1:] / price[:-1] - 1
+            assets.append(_Asset(name, spread, [rows for _, rows in legs], period, price, move))
+        return assets
+
+    def _rules(self, asset: _Asset, frictions: Frictions) -> Rules:
+        rules = Rules(
+            float(self.cash), self.commission, float(self.fee), asset.spread, self.scheme.lots, self.lot
+        )
+        return frictions.applied_to(rules)
+
+    def _shares(self, output: np.ndarray) -> np.ndarray:
+        if output.shape != self.shape:
+            raise ValueError(f"An output of shape {output.shape} does not fit a pool of {self.shape}.")
+        return output[:, 0]
+
+    def combine(self, values: Iterable[np.ndarray]) -> np.ndarray:
+        total = np.zeros(self.periods)
+        for asset, own in zip(self._assets, values, strict=True):
+            first, last = asset.period[0], asset.period[-1]
+            total[slice(first, last + 1) if last - first < len(own) else asset.period] += own
+        return total / np.maximum(self.alive, 1)

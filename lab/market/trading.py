@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,10 +51,42 @@ AS_STUDIED = Frictions()
 
 
 class Trading(NamedTuple):
-    """One value for each period."""
+    """The whole account: one value for each period of a pool."""
 
     returns: np.ndarray  # simple returns of the account, net of costs
     turnover: np.ndarray  # value traded over equity
+    exposure: np.ndarray  # the share of equity that is invested during the period; negative when short
+    gross: np.ndarray  # what that exposure earned, before costs
+
+    @property
+    def costs(self) -> np.ndarray:
+        return self.gross - self.returns
+
+
+class AssetTrading(NamedTuple):
+    """One asset on its own ledger, over all folds: one value for each of its bars, in order of time.
+
+    `pool.combine(values)` turns values of these bars into the account's.
+    """
+
+    name: str
+    period: np.ndarray  # the pool's period that the bar ends
+    decided: np.ndarray  # datetime64: the close at which the position is taken
+    time: np.ndarray  # datetime64: the next close, at which it is valued
+    price: np.ndarray  # at `decided`; trades fill at it
+    move: np.ndarray  # the simple return of the price from `decided` to `time`
+    position: np.ndarray  # the share of the asset's equity held from `decided`, once costs are paid
+    traded: np.ndarray  # value bought (+) or sold (-) at `decided`, over the equity before; 0 is no trade
+    returns: np.ndarray  # net of costs
+    equity: np.ndarray  # at `time`, of a ledger that opened with the pool's `cash`
+
+    @property
+    def gross(self) -> np.ndarray:
+        return self.position * self.move
+
+    @property
+    def costs(self) -> np.ndarray:
+        return self.gross - self.returns
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,6 +108,19 @@ class TradingPool(Pool):
 
     def returns(self, output: np.ndarray, frictions: Frictions = AS_STUDIED) -> np.ndarray:
         return self.trade(output, frictions).returns
+
+    def assets(self, output: np.ndarray, frictions: Frictions = AS_STUDIED) -> list[AssetTrading]:
+        """Each asset's own record. A pool whose trades overlap, as episodes and forex do, has none."""
+        return []
+
+    def combine(self, values: Iterable[np.ndarray]) -> np.ndarray:
+        """For each period, the mean over the living assets of `values`: an array for each of `assets`."""
+        raise NotImplementedError(f"A {type(self).__name__} keeps no record for each asset.")
+
+    @property
+    def market(self) -> np.ndarray:
+        """Each period's return of being fully invested, in all assets equally and without costs."""
+        return self.trade(self.baselines()[BUY_AND_HOLD], Frictions(cost_scale=0)).gross
 
     def equity(self, returns: np.ndarray) -> np.ndarray:
         """At the opening, then at the end of each period. An account that has lost everything stays at 0."""

@@ -62,7 +62,9 @@ class EpisodesPool(TradingPool):
         stake = self.cash * self._running
         gains = profits(orders, self.price, frictions.applied_to(self._rules))
         # Over the mean stake, or the few episodes at a block's ends would outweigh all others.
-        return Trading(gains / stake, by_period(orders[:, TRADED] * self.price) / stake.mean())
+        turnover = by_period(orders[:, TRADED] * self.price) / stake.mean()
+        held = orders[:-1, HELD] / stake
+        return Trading(gains / stake, turnover, held * self.price[:-1], held * np.diff(self.price))
 
     def equity(self, returns: np.ndarray) -> np.ndarray:
         """The mean of all episodes' accounts, each in cash outside its days. It ends at the mean gain."""

@@ -85,10 +85,10 @@ class ForexPool(TradingPool):
         held = net_position(self.sizes(output) / price, self._steps) * (self.leverage / len(self.pairs))
         traded = np.diff(held, prepend=0) * price
         rules = Rules(commission=self.commission, spread=2.0 * self.half_spread[..., filled])
-        gains = -trade_cost(np, frictions.applied_to(rules), traded)
-        gains[..., 1:] += held[..., :-1] * np.diff(price)
+        gross = np.zeros_like(held)
+        gross[..., 1:] = held[..., :-1] * np.diff(price)
 
-        gain = gains.sum(1)
+        gain = (gross - trade_cost(np, frictions.applied_to(rules), traded)).sum(1)
         equity = 1 + np.cumsum(gain, -1) - gain  # before each step
         solvent = np.minimum.accumulate(equity, -1) > 0
         opening = np.where(solvent, equity, np.inf)[:, :: 60 // self.every]
@@ -96,7 +96,8 @@ class ForexPool(TradingPool):
         def hourly(amounts: np.ndarray) -> np.ndarray:
             return ((amounts * solvent).reshape(len(gain), HOURS, -1).sum(-1) / opening).ravel()
 
-        return Trading(hourly(gain), hourly(abs(traded).sum(1)))
+        exposure = hourly((held * price).sum(1)) * self.every / 60
+        return Trading(hourly(gain), hourly(abs(traded).sum(1)), exposure, hourly(gross.sum(1)))
 
     def baselines(self) -> dict[str, np.ndarray]:
         """Buy-and-hold is long every pair without leverage, and like the model is flat overnight.

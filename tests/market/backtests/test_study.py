@@ -22,7 +22,7 @@ class Given(TradingPool):
         return self.periods, 1
 
     def trade(self, output, frictions=None):
-        return Trading(output[:, 0], np.zeros(self.periods))
+        return Trading(output[:, 0], np.zeros(self.periods), np.ones(self.periods), output[:, 0])
 
     def baselines(self):
         return {CASH: np.zeros(self.shape)}
