@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lab.stats.bootstrap import MAX_UNDEFINED, MIN_UNITS, interval, standard_error
-from lab.stats.estimate import ALPHA, POWER, Estimate, Missing, finite, t_quantile
+from lab.analysis.pooled import Bootstrap
+from lab.stats.bootstrap import MAX_UNDEFINED
+from lab.stats.estimate import MIN_UNITS, Estimate, Missing, finite
 from lab.stats.reasons import Why
 from lab.stats.search import best
 
@@ -17,9 +18,10 @@ ROUNDING = 1e-7  # relative: outputs are float32, so a smaller edge is no edge
 class Baseline:
     name: str
     score: float | None
-    edge: Estimate  # of the selected trial over it
+    edge: Estimate  # of the headline score over it
     beaten: bool | None  # one-sided, at 5%
     detectable: float | None  # the smallest true edge that this test finds four times in five
+    least_edge: float | None = None  # this test's own lower bound; the baseline is beaten if it is above zero
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,15 @@ class Optimism:
     optimism: float
 
 
-def against_baseline(
-    name: str, selected: np.ndarray, baseline: np.ndarray, units: int, sign: int
-) -> Baseline:
+def against_baseline(name: str, own: np.ndarray, baseline: np.ndarray, test: Bootstrap) -> Baseline:
     """A one-sided paired test on resampled scores."""
-    edge = sign * (selected - baseline)
-    estimate, se = interval(edge, units), standard_error(edge, units)
-    score = finite(baseline[0])
-    if estimate.low is None:
+    gains, rounding = test.pool.metric.sign * (own - baseline), ROUNDING * abs(baseline[0])
+    score, estimate, edge = finite(baseline[0]), test.estimate(gains), test.edge(gains)
+    if edge is None:
         return Baseline(name, score, estimate, None, None)
-    critical = t_quantile(units - 1, 1 - ALPHA)
-    beaten = bool(edge[0] > critical * se + ROUNDING * abs(baseline[0]))
     # A model that acts just like the baseline differs from it in no resample, which says nothing about power.
-    detectable = (critical + t_quantile(units - 1, POWER)) * se if se > ROUNDING * abs(baseline[0]) else None
-    return Baseline(name, score, estimate, beaten, detectable)
+    detectable = edge.detectable if test.student(gains).se > rounding else None
+    return Baseline(name, score, estimate, bool(edge.low > rounding), detectable, edge.low)
 
 
 def optimism_of_best(halves: np.ndarray, units: int, sign: int) -> Optimism | Missing:

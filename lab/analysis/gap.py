@@ -10,7 +10,7 @@ import numpy as np
 
 from lab.analysis.pooled import Picks, Pooled
 from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT
-from lab.stats.bootstrap import paired, unpaired_difference
+from lab.stats.bootstrap import paired
 from lab.stats.estimate import Estimate
 from lab.stats.reasons import Reason, Why
 
@@ -39,7 +39,9 @@ class Gap:
 
 def explain_gap(test: Pooled, picks: Picks, eval_mean: float) -> Gap:
     held = {
-        part: Pooled(test.folds, part) for part in (ROW_HOLDOUT, DAY_HOLDOUT) if part in test.folds[0].scores
+        part: Pooled(test.folds, part, widening=test.widening)
+        for part in (ROW_HOLDOUT, DAY_HOLDOUT)
+        if part in test.folds[0].scores
     }
     scored = {part: view for part, view in held.items() if np.isfinite(view.single(picks)[0])}
     note = Why.UNSCORED_HOLDOUT if len(scored) < len(held) else NOTES.get(tuple(scored))
@@ -47,7 +49,7 @@ def explain_gap(test: Pooled, picks: Picks, eval_mean: float) -> Gap:
     levels = {part: view.level(view.single(picks)) for part, view in scored.items()}
 
     def fall(first: Pooled, second: Pooled) -> Estimate:
-        return unpaired_difference(first.single(picks), first.units, second.single(picks), second.units)
+        return first.less(first.single(picks), second, second.single(picks))
 
     return Gap(
         total=test.estimate(eval_mean - test.bagged(picks)),

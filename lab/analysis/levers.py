@@ -10,7 +10,7 @@ import numpy as np
 from lab.analysis.pooled import Picks, Pooled, alone
 from lab.analysis.selection import EvalData
 from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS, winners_on_fewer_repeats
-from lab.stats.bootstrap import paired, unpaired_difference
+from lab.stats.bootstrap import paired
 from lab.stats.estimate import Estimate
 from lab.stats.reasons import Reason, Why
 from lab.stats.search import wins_among_fewer_trials
@@ -63,7 +63,7 @@ def data_lever(samples: Sequence[tuple[int, Pooled, Picks]]) -> Lever:
     if len({test.pool.key for test, _ in before + after}) == 1:
         gain = second.estimate(paired(np.mean(new, axis=0), np.mean(old, axis=0)))
     else:
-        gain = unpaired_difference(new[0], second.units, old[0], first.units)
+        gain = second.less(new[0], first, old[0])
     return Lever("data", gain.times(second.pool.metric.sign / math.log2(large / small)), (small, large))
 
 

@@ -1,6 +1,6 @@
 """The folds' outputs of one part, joined and scored on the resamples of their joined pool.
 
-Scores leave here as resampled vectors (see `lab.stats.bootstrap`), in the metric's own direction. Outputs are
+Scores leave here as resampled vectors (see `Bootstrap`), in the metric's own direction. Outputs are
 streamed, never hoarded.
 """
 
@@ -15,8 +15,10 @@ from lab.analysis.evidence import Fold
 from lab.core.keys import derive_rng
 from lab.core.metric import Metric
 from lab.core.task import RESAMPLES, Pool
-from lab.stats.bootstrap import blocks_of, interval
-from lab.stats.estimate import Estimate
+from lab.stats import bootstrap, intervals
+from lab.stats.bootstrap import blocks_of
+from lab.stats.estimate import Edge, Estimate, Student
+from lab.stats.reasons import Why
 
 HALVINGS = 50
 _WEIGHTS: WeakKeyDictionary[Pool, np.ndarray] = WeakKeyDictionary()  # many sections resample one pool
@@ -36,36 +38,73 @@ def combine(members: Members, output: Callable[[int], np.ndarray]) -> np.ndarray
 
 
 class Bootstrap:
-    """Every output of a pool meets the same resamples, so differences between scores are paired."""
+    """Every output of a pool meets the same weightings, so means and differences of scores are paired.
 
-    def __init__(self, pool: Pool) -> None:
-        self.pool, self.units = pool, pool.independent_units
+    A vector of scores starts with that of the whole pool. Unrelated units are then left out one at a time
+    (`lab.stats.intervals`); others are drawn as the pool sees fit (`lab.stats.bootstrap`). `widening`
+    stretches every interval, for doubt that the pool's rows cannot show.
+    """
+
+    def __init__(self, pool: Pool, widening: float = 1.0) -> None:
+        self.pool, self.units, self.widening = pool, pool.independent_units, widening
+        self._method = intervals if pool.independent else bootstrap
 
     @property
     def weights(self) -> np.ndarray:
-        if self.pool not in _WEIGHTS:
-            drawn = self.pool.draw_weights(RESAMPLES, derive_rng("bootstrap"))
-            _WEIGHTS[self.pool] = np.vstack([np.ones(self.pool.units), drawn])
-        return _WEIGHTS[self.pool]
+        pool = self.pool
+        if pool not in _WEIGHTS:
+            _WEIGHTS[pool] = (
+                intervals.jackknife_weights(pool.units)
+                if pool.independent
+                else np.vstack([np.ones(pool.units), pool.draw_weights(RESAMPLES, derive_rng("bootstrap"))])
+            )
+        return _WEIGHTS[pool]
 
     def scores(self, output: np.ndarray) -> np.ndarray:
         return self.pool.weighted(output, self.weights)
 
+    def student(self, scores: np.ndarray) -> Student:
+        return self._method.student(self._stretched(scores), self.units)
+
     def estimate(self, scores: np.ndarray) -> Estimate:
-        return interval(scores, self.units)
+        """For a difference of scores."""
+        return self._method.interval(self._stretched(scores), self.units)
 
     def level(self, scores: np.ndarray) -> Estimate:
-        """For a score itself, whose interval the metric bounds, as against a difference of scores."""
-        return self.estimate(scores).within(self.pool.metric.bounds)
+        """For a score itself, whose interval the metric bounds."""
+        bounds = self.pool.metric.bounds
+        if self.pool.independent:
+            return intervals.interval(self._stretched(scores), self.units, bounds, self._cases)
+        return self.estimate(scores).within(bounds)
+
+    def edge(self, gains: np.ndarray) -> Edge | None:
+        """The one-sided test that a difference of scores is above zero."""
+        return self._method.edge(self._stretched(gains), self.units)
+
+    def less(self, scores: np.ndarray, other: "Bootstrap", others: np.ndarray) -> Estimate:
+        """`scores` less `others` on another pool, with Welch's degrees of freedom."""
+        if not np.isfinite(scores[0] - others[0]):
+            return Estimate.null(Why.UNDEFINED)
+        why = self.estimate(scores).reason or other.estimate(others).reason
+        return (self.student(scores) - other.student(others)).estimate(why_none=why)
+
+    @cached_property
+    def _cases(self) -> int | None:
+        return self.pool.cases
+
+    def _stretched(self, scores: np.ndarray) -> np.ndarray:
+        return scores if self.widening == 1 else scores[0] + self.widening * (scores - scores[0])
 
 
 class Pooled(Bootstrap):
     """A part that all cells of a fold share, such as the test rows. `metric` replaces the study's."""
 
-    def __init__(self, folds: Sequence[Fold], part: str, metric: Metric | None = None) -> None:
+    def __init__(
+        self, folds: Sequence[Fold], part: str, metric: Metric | None = None, widening: float = 1.0
+    ) -> None:
         pools = [fold.pool(part, 0, 0) for fold in folds]
         pool = type(pools[0]).join(pools)
-        super().__init__(replace(pool, metric=metric) if metric else pool)
+        super().__init__(replace(pool, metric=metric) if metric else pool, widening)
         self.folds, self.part = folds, part
         self._bagged: dict[tuple[frozenset, ...], np.ndarray] = {}
         self._single: dict[tuple[frozenset, ...], np.ndarray] = {}

@@ -10,8 +10,8 @@ from lab.analysis.ensembles import TOP_K, Choice, learned_ensembles, top_k_evals
 from lab.analysis.pooled import Members, Pooled, alone
 from lab.analysis.selection import EvalData, one_standard_error, race, restricted
 from lab.core.study import Report
-from lab.stats.bootstrap import intervals, paired
-from lab.stats.estimate import Estimate, Missing, finite
+from lab.stats.bootstrap import paired
+from lab.stats.estimate import Estimate, Missing, columns, finite
 from lab.stats.reasons import Why
 
 NAMES = ("best_mean", "one_se", "restricted", "racing", "top_k", "greedy", "stacking")
@@ -87,6 +87,6 @@ def top_k_table(searches: list[EvalData], test: Pooled) -> pd.DataFrame | Missin
     evals = np.mean([top_k_evals(search, len(ranked)) for search in searches], axis=0)
     return pd.DataFrame(
         {"k": np.arange(1, len(ranked) + 1), "eval": metric.sign * evals}
-        | intervals("test", scores, test.units, metric.bounds)
-        | intervals("gain", metric.sign * paired(scores, scores[0]), test.units)
+        | columns("test", map(test.level, scores))
+        | columns("gain", map(test.estimate, metric.sign * paired(scores, scores[0])))
     )

@@ -21,7 +21,7 @@ from lab.analysis.trial_table import trial_table
 from lab.core.metric import Metric
 from lab.core.study import Report
 from lab.core.task import EVAL, TEST
-from lab.stats.bootstrap import paired, standard_error
+from lab.stats.bootstrap import paired
 from lab.stats.correlation import MIN_TRIALS
 from lab.stats.estimate import ALPHA, Estimate, Missing
 from lab.stats.reasons import Reason, Why
@@ -136,9 +136,9 @@ class SampleFindings(SearchFindings):
 
     @of_the_winner
     def baselines(self) -> list[Baseline]:
-        own, sign = self.test.bagged(self.picks), self.metric.sign
+        own = self.test.bagged(self.picks)
         return [
-            against_baseline(name, own, self.test.scores(output), self.test.units, sign)
+            against_baseline(name, own, self.test.scores(output), self.test)
             for name, output in self.test.pool.baselines().items()
         ]
 
@@ -196,7 +196,7 @@ class SampleFindings(SearchFindings):
     def sampling_variances(self) -> np.ndarray | Missing:
         if reason := self.unscored or self.test.estimate(self.test.single(self.picks)).reason:
             return Missing(reason)
-        return np.array([standard_error(self.test.single(self.picks), self.test.units) ** 2])
+        return np.array([self.test.student(self.test.single(self.picks)).se ** 2])
 
     @property
     def _merits(self) -> np.ndarray:

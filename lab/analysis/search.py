@@ -45,8 +45,14 @@ class SearchFindings:
         size: int | None,
         draw: int,
         in_order: bool = True,
+        adaptive: bool = False,
     ) -> None:
-        """`table` has trials.csv's columns up to test_sd. `in_order`: its rows stand as the trials ran."""
+        """`table` has trials.csv's columns up to test_sd. `in_order`: its rows stand as the trials ran.
+
+        `adaptive`: each trial was chosen from the eval scores of those before it, as by TPE. Sweeps then
+        follow the order of the run, and what takes trials to be drawn independently is null.
+        """
+        self.adaptive = adaptive
         self.trials, self.parameters, self.in_order = table, parameters, in_order
         self.metric, self.size, self.draw = metric, size, draw
         self.evals, self.tests = (metric.sign * table[n].to_numpy(float) for n in ("eval_mean", "test_mean"))
@@ -81,11 +87,11 @@ class SearchFindings:
 
     @cached_property
     def pearson(self) -> Estimate:
-        return correlations(self.evals[self.compared], self.tests[self.compared])[0]
+        return self._correlation(0)
 
     @cached_property
     def spearman(self) -> Estimate:
-        return correlations(self.evals[self.compared], self.tests[self.compared])[1]
+        return self._correlation(1)
 
     @cached_property
     def unscored(self) -> Reason | None:
@@ -124,11 +130,13 @@ class SearchFindings:
         """See `sweeps.by_trials`."""
         if isinstance(self._searches, Missing):
             return self._searches
-        return by_trials(self._searches, self.metric.sign)
+        if self.adaptive and not self.in_order:
+            return Missing(Why.NO_ORDER)
+        return by_trials(self._searches, self.metric.sign, in_order=self.adaptive)
 
     @cached_property
     def overtuning(self) -> Estimate:
-        """With all trials, as a mean over their orderings."""
+        """With all trials, as a mean over the orderings of `by_trials`."""
         if isinstance(self.by_trials, Missing):
             return Estimate.null(self.by_trials.reason)
         return Estimate(float(self.by_trials["overtuning"].iat[-1]), reason=Why.ONE_SEARCH)
@@ -179,6 +187,13 @@ class SearchFindings:
         if self.unscored or known.sum() < 2:
             return Missing(self.unrivalled or Why.UNDEFINED)
         return scores[..., known]
+
+    def _correlation(self, which: int) -> Estimate:
+        """Within each fold, because one fold's test rows are another's eval rows."""
+        _, evals, tests = self._by_fold[..., self.compared]
+        each = [correlations(*scores)[which] for scores in zip(evals, tests, strict=True)]
+        found = Estimate.mean([part for part in each if part.value is not None] or each)
+        return Estimate(found.value, reason=Why.ADAPTIVE) if self.adaptive and found.has_interval else found
 
     def _best(self, scores: np.ndarray, absent: Why, on_eval: Why, on_test: Why) -> Pick | Missing:
         if np.isnan(scores).all():

@@ -16,22 +16,24 @@ BAND_SHARE_OF_TRIALS = 0.1
 BAND_SHARE_OF_REPEATS = 0.5
 
 
-def by_trials(searches: np.ndarray, sign: int) -> pd.DataFrame:
+def by_trials(searches: np.ndarray, sign: int, in_order: bool = False) -> pd.DataFrame:
     """`searches` is (merit, eval, test) x folds x trials. Each fold is replayed, and the folds are averaged.
 
     The columns are `trials`, then eval, test, regret and overtuning as means over orderings, and
     relative_overtuning. _low and _high hold the middle 90% of orderings, up to a tenth of the trials.
+    With `in_order`, the only ordering is that of the run, and there is no band.
     """
     trials = searches.shape[-1]
     counts, rng = _ladder(trials), derive_rng("orderings", "trials")
     batches = []
-    for batch in np.array_split(np.arange(ORDERINGS), min(ORDERINGS, 1 + ORDERINGS * trials // BATCH)):
-        orders = rng.permuted(np.tile(np.arange(trials), (len(batch), 1)), axis=1)
-        states = replay(*searches[..., orders])
+    orderings = 1 if in_order else ORDERINGS
+    for batch in np.array_split(np.arange(orderings), min(orderings, 1 + orderings * trials // BATCH)):
+        orders = np.tile(np.arange(trials), (len(batch), 1))
+        states = replay(*searches[..., orders if in_order else rng.permuted(orders, axis=1)])
         batches.append({name: mean(curve[..., counts - 1], axis=0) for name, curve in states.items()})
     curves = {name: np.vstack([batch[name] for batch in batches]) for name in batches[0]}
     relative = mean(curves.pop("relative_overtuning"), axis=0)
-    columns = _summarise(curves, counts <= BAND_SHARE_OF_TRIALS * trials, sign)
+    columns = _summarise(curves, (counts <= BAND_SHARE_OF_TRIALS * trials) & (not in_order), sign)
     return pd.DataFrame({"trials": counts, **columns, "relative_overtuning": relative})
 
 

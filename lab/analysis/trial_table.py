@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from lab.analysis.evidence import Evidence, Fold
 from lab.analysis.pooled import Pooled
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
-from lab.stats.bootstrap import intervals
+from lab.stats import estimate
 from lab.stats.estimate import ALPHA, LEVEL, Missing
 from lab.stats.reasons import Reason, Why
 from lab.stats.repeats import mean
@@ -36,7 +36,8 @@ def trial_table(evidence: Evidence, test: Pooled, p_values: np.ndarray | Missing
     evals, half = single(EVAL), (stdtrit(errors[:, 1], (1 + LEVEL) / 2) * errors[:, 0]).mean(axis=0)
     bagged = np.array([test.bagged(trial) for trial in range(len(trials))])
     resamples = np.array([test.pool.test_resamples(test.output(trial)) for trial in range(len(trials))])
-    tested, numbers = intervals("test", bagged, test.units, bounds), [trial.number for trial in trials]
+    levels = [*map(test.level, bagged)]
+    tested, numbers = estimate.columns("test", levels), [trial.number for trial in trials]
     searched = [trial.number for trial in evidence.last_search.trials]
     p = pd.Series(None if isinstance(p_values, Missing) else p_values, searched, float).reindex(numbers)
     front = {"size": evidence.size, "draw": evidence.draw, "trial": numbers}
@@ -69,7 +70,7 @@ def trial_table(evidence: Evidence, test: Pooled, p_values: np.ndarray | Missing
     names = {"name": [trial.name for trial in trials]} if trials[0].name else {}
 
     no_spread = evidence.last_search.splits.why_no_spread
-    no_interval = next(filter(None, (test.estimate(row).reason for row in bagged)), Why.UNDEFINED)
+    no_interval = next(filter(None, (level.reason for level in levels)), Why.UNDEFINED)
     why: dict[str, Reason] = {
         "eval_mean": Why.NO_EVAL,
         "test_mean": Why.NO_TEST,

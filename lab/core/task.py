@@ -47,6 +47,8 @@ class Pool(ABC):
     """
 
     metric: Metric  # what it scores by; no part of its state, so one stored pool serves every metric
+    # Whether its units are unrelated. Intervals then leave out one at a time, and else use `draw_weights`.
+    independent: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -67,6 +69,11 @@ class Pool(ABC):
     def independent_units(self) -> int:
         """Roughly how many independent pieces a resample draws; sets the degrees of freedom."""
         return self.units
+
+    @property
+    def cases(self) -> int | None:
+        """For a label with classes, the rows that the score rests on, such as the rarer class for an AUC."""
+        return None
 
     def weighted(self, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The score under each row of `weights` (resamples x units); NaN where it is undefined."""

@@ -70,6 +70,12 @@ def _formatter(form: Format | None, values: list[Any]) -> Callable[[Any], str]:
     return text
 
 
+def _interval(low: Any, high: Any, text: Callable[[Any], str]) -> str:
+    if is_missing(low):
+        return "" if is_missing(high) else f"[at most {text(high)}]"
+    return f"[at least {text(low)}]" if is_missing(high) else f"[{text(low)}, {text(high)}]"
+
+
 def columns(table: Table) -> list[Column]:
     """The table as it is shown, with each interval folded into its estimate's column."""
     frame = table.frame if table.shown is None else table.frame.iloc[list(table.shown)]
@@ -83,10 +89,7 @@ def columns(table: Table) -> list[Column]:
             continue
         low, high = (data[end] for end in ends[name]) if name in ends else ([None] * len(values),) * 2
         text = _formatter(table.formats.get(name), values + low + high)
-        intervals = [
-            "" if is_missing(start) or is_missing(end) else f"[{text(start)}, {text(end)}]"
-            for start, end in zip(low, high, strict=True)
-        ]
+        intervals = [_interval(start, end, text) for start, end in zip(low, high, strict=True)]
         numeric = all(is_number(value) or is_missing(value) for value in values)
         shown.append(Column(name, [text(value) for value in values], intervals, numeric))
     return shown

@@ -56,16 +56,18 @@ def titled(frame: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:
 
 
 def why_null(findings: Iterable[tuple[str, object]]) -> list[Paragraph]:
-    """A note for each reason why some of these named findings are null or have no interval."""
-    names: dict[tuple[bool, Reason], list[str]] = defaultdict(list)
+    """A note for each reason why some of these named findings are null, or their interval is limited."""
+    names: dict[tuple[str, Reason], list[str]] = defaultdict(list)
     for name, finding in findings:
         if isinstance(finding, Missing | Estimate) and finding.reason:
-            names[isinstance(finding, Estimate) and finding.value is not None, finding.reason].append(name)
+            lead = ""
+            if isinstance(finding, Estimate) and finding.value is not None:
+                lead = "About the interval of" if finding.has_interval else "No interval for"
+            names[lead, finding.reason].append(name)
     notes = []
-    for (has_value, reason), group in names.items():
+    for (lead, reason), group in names.items():
         what = listing(list(dict.fromkeys(group)))
-        no_interval = Paragraph(f"No interval for {what}. {spell(reason)}", "note")
-        notes.append(no_interval if has_value else missing(what, reason))
+        notes.append(Paragraph(f"{lead} {what}. {spell(reason)}", "note") if lead else missing(what, reason))
     return notes
 
 

@@ -10,6 +10,11 @@ SENTENCES: dict[Code, str] = {
     Why.UNDEFINED_RESAMPLES: "The score is undefined in too many resamples, as an AUC is on one class.",
     Why.FEW_UNITS: "Resampling needs at least {} independent units, and these rows amount to {}.",
     Why.AT_LIMIT: "The score is at its limit throughout, so it shows no spread.",
+    Why.ONE_UNIT: "The score rests on one unit, as an AUC does if one unit holds all rows of one class.",
+    Why.HEAVY_TAILS: "A few very large errors carry this score, so the data cannot say how much worse it may "
+    "be.",
+    Why.ADAPTIVE: "This needs trials that were drawn independently, but each was chosen from the eval scores "
+    "of those before it.",
     Why.PICKED_ON_EVAL: "The trial was selected for its eval score, so an interval around it would mislead.",
     Why.PICKED_ON_TEST: "Best on test was picked for its score, so an interval around it would mislead.",
     Why.ONE_SEARCH: "This describes the one search that was run, and has no interval.",

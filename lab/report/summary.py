@@ -38,7 +38,7 @@ def _sample(sample: SearchFindings) -> dict[str, Any]:
     def flatten(value: Any, path: str) -> Any:
         if isinstance(value, Estimate | Missing):
             reasons.update({path: spell(value.reason)} if value.reason else {})
-            if isinstance(value, Estimate) and value.low is not None:
+            if isinstance(value, Estimate) and value.has_interval:
                 intervals[path] = [value.low, value.high]
             return getattr(value, "value", None)
         if is_dataclass(value) or isinstance(value, dict):

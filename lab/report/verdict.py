@@ -40,8 +40,12 @@ def headline(sample: SearchFindings) -> str:
         return f"{start}, but it learnt nothing."
     if isinstance(beats, Missing):
         return f"{start}."
-    names = listing([b.name for b in found(sample, "baselines") if b.beaten == beats])
-    return f"{start}, which {'beats' if beats else 'is not shown to beat'} {names}."
+    baselines = [b for b in found(sample, "baselines") if b.beaten == beats]
+    names = listing([b.name for b in baselines])
+    if not beats:
+        return f"{start}, which is not shown to beat {names}."
+    least = number(min(b.least_edge for b in baselines))
+    return f"{start}, which beats {names} by at least {least} (one-sided, 95%)."
 
 
 def verdict(findings: Findings) -> list[str]:
@@ -99,7 +103,8 @@ def _expectation(sample: SearchFindings, one_of_many: bool) -> str:
     averaged = f", with its {sample.repeats} models averaged" if (sample.repeats or 1) > 1 else ""
     trials = len(sample.trials)
     chosen = f"the best of {trials:,} on eval" if trials > 1 else "the only one"
-    doubt = spell(pick.test.reason) or f"Intervals resample {sample.unit_name}."
+    resampled = f"Intervals resample {sample.unit_name}." * pick.test.has_interval
+    doubt = f"{resampled} {spell(pick.test.reason)}".strip()
     if sample.repeats is None:
         doubt = "A table of trials cannot give it an interval."
     source = f"That is the test score of trial {_name(pick)}, {chosen}"
@@ -146,7 +151,8 @@ def _baselines(sample: SampleFindings) -> str:
     if isinstance(sample.beats_baseline, Missing):
         return f"Whether it beats a baseline cannot be tested. {spell(sample.beats_baseline.reason)}"
     edges = [
-        f"{b.name} ({number(b.score)}; edge {number(b.edge.value, signed=True)})"
+        f"{b.name} ({number(b.score)}; edge {number(b.edge.value, signed=True)}, "
+        f"at least {number(b.least_edge, signed=True)})"
         for b in found(sample, "baselines")
         if b.beaten == sample.beats_baseline
     ]

@@ -8,10 +8,9 @@ import math
 
 import numpy as np
 
-from lab.stats.estimate import Estimate, Student, t_quantile
+from lab.stats.estimate import MIN_UNITS, Edge, Estimate, Student
 from lab.stats.reasons import Why
 
-MIN_UNITS = 4
 LAST_BITS = 1e-12
 # The share of resamples that may have no score before those that do stop being a fair sample.
 MAX_UNDEFINED = 0.01
@@ -44,23 +43,8 @@ def interval(scores: np.ndarray, units: int) -> Estimate:
     return student(scores, units).estimate(why_none=why)
 
 
-def intervals(
-    name: str, scores: np.ndarray, units: int, bounds: tuple[float, float] = (-math.inf, math.inf)
-) -> dict[str, np.ndarray]:
-    """`interval` for each row of `scores`, as the columns name, name_low and name_high."""
-    half = t_quantile(units - 1) * np.array([standard_error(row, units) for row in scores])
-    low, high = np.clip([scores[:, 0] - half, scores[:, 0] + half], *bounds)
-    return {name: scores[:, 0], f"{name}_low": low, f"{name}_high": high}
-
-
-def unpaired_difference(
-    first: np.ndarray, first_units: int, second: np.ndarray, second_units: int
-) -> Estimate:
-    """Between scores on two pools, with Welch's degrees of freedom."""
-    if not math.isfinite(first[0] - second[0]):
-        return Estimate.null(Why.UNDEFINED)
-    why = interval(first, first_units).reason or interval(second, second_units).reason
-    return (student(first, first_units) - student(second, second_units)).estimate(why_none=why)
+def edge(differences: np.ndarray, units: int) -> Edge | None:
+    return student(differences, units).edge()
 
 
 def blocks_of(units: int, blocks: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A number with its interval, and the null that says why there is none."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -13,6 +13,7 @@ from lab.stats.reasons import Reason, Why
 LEVEL = 0.95  # of an interval
 ALPHA = 0.05  # of a test
 POWER = 0.8  # with which a test finds the smallest detectable edge
+MIN_UNITS = 5  # independent units, below which nothing is claimed
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Missing:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95% interval. Where the value or only the interval is None, `reason` says why."""
+    """A value with its 95% interval. `reason` says why the value, the interval or one end of it is None."""
 
     value: float | None
     low: float | None = None
@@ -51,6 +52,11 @@ class Estimate:
         return math.nan if self.value is None else self.value
 
     @property
+    def has_interval(self) -> bool:
+        """One end may be open."""
+        return self.low is not None or self.high is not None
+
+    @property
     def positive(self) -> bool:
         """The whole interval lies above zero."""
         return self.low is not None and self.low > 0
@@ -65,20 +71,36 @@ class Estimate:
         return {column: math.nan if value is None else value for column, value in values.items()}
 
     def times(self, factor: float) -> "Estimate":
-        if self.value is None:
-            return self
-        if self.low is None or self.high is None:
-            return Estimate(self.value * factor, reason=self.reason)
-        low, high = sorted((self.low * factor, self.high * factor))
-        return Estimate(self.value * factor, low, high)
+        value, low, high = (None if x is None else x * factor for x in (self.value, self.low, self.high))
+        return Estimate(value, *((low, high) if factor >= 0 else (high, low)), reason=self.reason)
 
     def within(self, bounds: tuple[float, float]) -> "Estimate":
         """The interval cut to the values that the quantity can take."""
-        if self.low is None or self.high is None:
-            return self
-        if self.low == self.high and self.value in bounds:
+        if self.has_interval and self.low == self.high and self.value in bounds:
             return Estimate(self.value, reason=Why.AT_LIMIT)
-        return Estimate(self.value, max(self.low, bounds[0]), min(self.high, bounds[1]))
+        low = None if self.low is None else max(self.low, bounds[0])
+        return Estimate(
+            self.value, low, None if self.high is None else min(self.high, bounds[1]), self.reason
+        )
+
+    def widened(self, half: float) -> "Estimate":
+        """With an independent doubt added, whose own interval reaches `half` to each side."""
+        low = None if self.low is None else self.number - math.hypot(self.number - self.low, half)
+        high = None if self.high is None else self.number + math.hypot(self.high - self.number, half)
+        return Estimate(self.value, low, high, self.reason)
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A one-sided test at the level ALPHA that a difference is above zero."""
+
+    value: float
+    low: float  # the test's own bound, which the true difference exceeds with probability 1 - ALPHA
+    detectable: float  # the smallest true difference that the test would find with probability POWER
+
+    @property
+    def beats(self) -> bool:
+        return self.low > 0
 
 
 @dataclass(frozen=True)
@@ -114,6 +136,19 @@ class Student:
             return Estimate(self.value, reason=why_none)
         half = self.se * t_quantile(self.df, 1 - (1 - LEVEL) / 2 / looks)
         return Estimate(self.value, self.value - half, self.value + half)
+
+    def edge(self, bias: float = 0.0) -> Edge | None:
+        """Tests that the value, which may be too high by `bias`, is above zero."""
+        if math.isnan(self.value + self.se):
+            return None
+        margin = t_quantile(self.df, 1 - ALPHA) * self.se + max(bias, 0)
+        return Edge(self.value, self.value - margin, margin + t_quantile(self.df, POWER) * self.se)
+
+
+def columns(name: str, estimates: Iterable[Estimate]) -> dict[str, np.ndarray]:
+    """`Estimate.columns`, for a row each."""
+    rows = [estimate.columns(name) for estimate in estimates]
+    return {column: np.array([row[column] for row in rows]) for column in rows[0]}
 
 
 def t_quantile(df: float, probability: float = (1 + LEVEL) / 2) -> float:

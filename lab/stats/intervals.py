@@ -5,29 +5,15 @@
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
 
-from lab.stats.estimate import ALPHA, LEVEL, POWER, Estimate, t_quantile
+from lab.stats.estimate import LEVEL, MIN_UNITS, Edge, Estimate, Student, t_quantile
+from lab.stats.reasons import Why
 
-MIN_UNITS = 4
 HEAVY_SKEW = 4  # of the units' shares in the score; the squared error of one normal row has 2.8
 UNBOUNDED = (-math.inf, math.inf)
-
-
-@dataclass(frozen=True)
-class Edge:
-    """A one-sided test at the level ALPHA that a difference is above zero."""
-
-    value: float
-    low: float  # the test's own bound, which the true difference exceeds with probability 1 - ALPHA
-    detectable: float  # the smallest true difference that the test would find with probability POWER
-
-    @property
-    def beats(self) -> bool:
-        return self.low > 0
 
 
 def jackknife_weights(units: int) -> np.ndarray:
@@ -48,16 +34,11 @@ def interval(
     """
     value, (floor, ceiling) = float(scores[0]), bounds
     if not math.isfinite(value):
-        return Estimate.null("The score is undefined on these rows, as an AUC is where they hold one class.")
+        return Estimate.null(Why.UNDEFINED)
     if units < MIN_UNITS:
-        reason = (
-            f"An interval needs at least {MIN_UNITS} independent units, and these rows amount to {units}."
-        )
-        return Estimate(value, reason=reason)
+        return Estimate(value, reason=Why.FEW_UNITS.given(MIN_UNITS, units))
     if not np.isfinite(scores[:-2]).all():
-        return Estimate(
-            value, reason="The score rests on one unit, as an AUC does if one holds a whole class."
-        )
+        return Estimate(value, reason=Why.ONE_UNIT)
     se, df, skew = _spread(scores, units)
     half, bias = se * t_quantile(df), _bias(scores)
     low, high = _ends(value, np.array([-half - max(bias, 0), half - min(bias, 0)]), floor, ceiling)
@@ -68,13 +49,12 @@ def interval(
         low = min(low, value - unseen * (value - floor) / 2)
         high = max(high, value + unseen * (ceiling - value) / 2)
     if low == high and value in bounds:
-        return Estimate(value, reason="The score is at its limit throughout, so it shows no spread.")
+        return Estimate(value, reason=Why.AT_LIMIT)
     if cases is None and math.isfinite(floor) != math.isfinite(ceiling):
-        reason = "A few very large errors carry this score, so the data cannot say how much worse it may be."
         if math.isfinite(floor) and skew > HEAVY_SKEW:
-            return Estimate(value, low, None, reason)
+            return Estimate(value, low, None, Why.HEAVY_TAILS)
         if math.isfinite(ceiling) and skew < -HEAVY_SKEW:
-            return Estimate(value, None, high, reason)
+            return Estimate(value, None, high, Why.HEAVY_TAILS)
     return Estimate(value, low, high)
 
 
@@ -83,12 +63,13 @@ def edge(differences: np.ndarray, units: int) -> Edge | None:
 
     None where `interval` would give no interval for lack of units or scores.
     """
-    if units < MIN_UNITS or not np.isfinite(differences[:-2]).all():
-        return None
-    se, df, _ = _spread(differences, units)
-    value, critical = float(differences[0]), t_quantile(df, 1 - ALPHA)
-    margin = critical * se + max(_bias(differences), 0)
-    return Edge(value, value - margin, margin + t_quantile(df, POWER) * se)
+    return student(differences, units).edge(_bias(differences))
+
+
+def student(scores: np.ndarray, units: int) -> Student:
+    if units < MIN_UNITS or not np.isfinite(scores[:-2]).all():
+        return Student(float(scores[0]), math.nan, units - 1)
+    return Student(float(scores[0]), *_spread(scores, units)[:2])
 
 
 def _spread(scores: np.ndarray, units: int) -> tuple[float, float, float]:
@@ -111,6 +92,8 @@ def _bias(scores: np.ndarray) -> float:
     noisy, so it widens an interval on one side and does not move it.
     """
     units = len(scores) - 3
+    if units < 2:
+        return 0.0
     bias = float(np.average(scores[-2:] - scores[0], weights=[units // 2, units - units // 2]))
     return bias if math.isfinite(bias) else 0.0
 

@@ -29,7 +29,9 @@ class Why(Code):
     UNDEFINED = auto()
     UNDEFINED_RESAMPLES = auto()
     FEW_UNITS = auto()  # needed, found
+    ONE_UNIT = auto()
     AT_LIMIT = auto()
+    HEAVY_TAILS = auto()
     PICKED_ON_EVAL = auto()
     PICKED_ON_TEST = auto()
     ONE_SEARCH = auto()
@@ -47,6 +49,7 @@ class Why(Code):
     FEW_PAIRS_FOR_INTERVAL = auto()  # needed
     ALL_TIED = auto()
     ON_A_LINE = auto()
+    ADAPTIVE = auto()
     # Rules
     NO_SIMPLEST = auto()
     NO_RESTRICTION = auto()

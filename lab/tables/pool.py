@@ -24,6 +24,8 @@ class TablePool(Pool):
     classes: tuple[Any, ...] = ()  # the name of each code in the user's words; with two, the positive is last
     weight: np.ndarray | None = None  # of each row
 
+    independent = True
+
     def __post_init__(self) -> None:
         # Compact, because a study with reshuffled splits stores an eval pool for each cell.
         binary = ((self.labels == 0) | (self.labels == 1)).all()
@@ -59,6 +61,14 @@ class TablePool(Pool):
         """Kish's effective number: a few large units among many small ones count as few."""
         mass = np.bincount(self.unit, self.weight).astype(np.float64)
         return round(mass.sum() ** 2 / (mass @ mass)) if mass.any() else 0
+
+    @property
+    def cases(self) -> int | None:
+        if not self.classes and "binary" not in self.metric.suits:
+            return None
+        counts = np.bincount(self.labels)
+        by_class = self.metric.name in ("auc", "average_precision", "f1") and len(counts) == 2
+        return int(counts.min() if by_class else counts.sum())
 
     def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The mean of a value for each row, under each row of `weights`."""

@@ -8,6 +8,7 @@ from scipy import stats
 
 from lab.stats.auc import weighted_auc
 from lab.stats.intervals import edge, interval, jackknife_weights
+from lab.stats.reasons import Why
 
 LOSS = (0, math.inf)
 
@@ -105,18 +106,18 @@ def test_noise_is_rarely_an_edge_and_the_detectable_edge_is_found_four_times_in_
 def test_what_cannot_be_bounded_says_why():
     alone = aucs(np.arange(20) == 3, np.arange(20.0))
     for scores, units, reason in [
-        (means(np.arange(3.0)), 3, "at least 4"),
-        (alone, 20, "one unit"),
-        (aucs(np.zeros(20), np.arange(20.0)), 20, "undefined"),
+        (means(np.arange(4.0)), 4, Why.FEW_UNITS.given(5, 4)),
+        (alone, 20, Why.ONE_UNIT),
+        (aucs(np.zeros(20), np.arange(20.0)), 20, Why.UNDEFINED),
     ]:
         found = interval(scores, units)
         assert (found.low, found.high, edge(scores, units)) == (None, None, None)
-        assert reason in found.reason
-    assert "limit" in interval(means(np.zeros(9)), 9, LOSS).reason
+        assert found.reason == reason
+    assert interval(means(np.zeros(9)), 9, LOSS).reason is Why.AT_LIMIT
     assert not edge(means(np.zeros(9)), 9).beats
 
 
-@given(st.integers(4, 300), st.floats(0, 1), st.integers(0, 99))
+@given(st.integers(5, 300), st.floats(0, 1), st.integers(0, 99))
 def test_an_interval_holds_its_score_and_stays_within_the_bounds(rows, share, seed):
     scores = means(np.random.default_rng(seed).random(rows) < share)
     found = interval(scores, min(rows, 128), (0, 1), rows)

@@ -169,12 +169,14 @@ def _baselines(findings: Findings) -> list[Block]:
     frame = pd.DataFrame(
         {"Baseline": baseline.name, "Its test score": baseline.score}
         | spread("Edge over it", baseline.edge)
+        | {"Edge is at least": baseline.least_edge}
         | {"Beaten": baseline.beaten, "Smallest detectable edge": baseline.detectable}
         for baseline in baselines
     )
     caption = (
-        "The selected trial against what needs no model. Brackets: 95% intervals. Beaten: by a one-sided "
-        "test at 5%, which finds the smallest detectable edge four times in five."
+        "The score to expect against what needs no model. Brackets: 95% intervals. Beaten: by a one-sided "
+        "test at 5%, whose own bound is what the edge is at least. It finds the smallest detectable edge "
+        "four times in five."
     )
     notes = why_null((f"the edge over {baseline.name}", baseline.edge) for baseline in baselines)
     return [Table("baselines", caption + scored(findings), frame), *notes]
