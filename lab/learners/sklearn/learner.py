@@ -16,13 +16,13 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from lab.core.identity import Fingerprint
 from lab.core.learner import Learner, Model
 from lab.core.settings import Params, Settings
 from lab.errors import InputError
 from lab.learners.sklearn import saving
 from lab.learners.sklearn.estimators import configure, make_repeatable, resolve, seeded_globals
 from lab.learners.sklearn.features import Preparation, preparation, select_categories_as_text
-from lab.learners.sklearn.identity import Fingerprint
 from lab.learners.sklearn.stopping import fit_and_stop
 from lab.learners.tables import as_output, label_offset
 from lab.tables.inputs import TableInputs

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
+from lab.core.identity import Fingerprint
 from lab.core.keys import digest
 from lab.core.metric import Metric, MetricFamily, find_metric
 from lab.core.registry import METRICS
 from lab.errors import InputError
-from lab.learners.sklearn.identity import Fingerprint
 from lab.tables.metrics import CLASSES, CLIP, REGRESSION, decisions
 from lab.tables.pool import TablePool
 

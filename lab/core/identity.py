@@ -1,4 +1,4 @@
-"""A fingerprint of an estimator that follows its settings and the user's own code inside it.
+"""A fingerprint of an estimator or a function that follows its settings and the user's own code inside it.
 
 A hash of its pickle would miss an edit to a function, which pickles by name, and would differ
 between processes. Where the user's code reaches for something that cannot be seen before it runs, the
@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from lab.core.keys import digest
-from lab.learners.sklearn.releases import BUILT_IN, distribution_of, releases
+from lab.core.releases import BUILT_IN, distribution_of, releases
 
 # What Python itself keeps on a class.
 BOOKKEEPING = {"__dict__", "__doc__", "__firstlineno__", "__slotnames__", "__weakref__", "_abc_impl"}
