@@ -39,7 +39,7 @@ class Request(RunOptions):
         if self.estimator is not None:
             _use_estimator(document, self.estimator)
         if self.space is not None:
-            override(document, "space", dict(self.space))
+            _use_space(document, self.space)
         if not isinstance(self.trials, int | None):
             _list_trials(document, self.trials)
         for name, option in OPTIONS.items():
@@ -47,10 +47,8 @@ class Request(RunOptions):
                 override(document, option.key, value)
         # Full names first: they may change the task or the learner that short names belong to.
         for key, value in sorted((self.set or {}).items(), key=lambda item: not is_qualified(item[0])):
-            value = copy.copy(value) if isinstance(value, dict) else value
-            override(
-                document, key if is_qualified(key) else qualify(document, key, value, _keys(document)), value
-            )
+            for name in [key] if is_qualified(key) else _full_names(document, key, value):
+                override(document, name, copy.copy(value) if isinstance(value, dict) else value)
         if self.drop:
             earlier = document.get("data", {}).get("drop", [])
             override(
@@ -60,7 +58,9 @@ class Request(RunOptions):
 
     def budget(self, study: Study) -> Budget:
         asked = {name: value for name in ("trials", "repeats") if (value := getattr(self, name)) is not None}
-        asked |= {} if isinstance(self.trials, int | None) else {"trials": None}
+        # The study's own number of trials would cut off a list or a grid that the caller asked for.
+        if not isinstance(self.trials, int | None) or (self.search == "grid" and self.trials is None):
+            asked["trials"] = None
         return Budget.parse((study.budget.full if self.full else study.budget.quick).model_dump() | asked)
 
     @property
@@ -118,6 +118,8 @@ def _words(name: str, value: Any) -> list[str]:
 def _list_trials(document: Document, trials: Sequence[Mapping[str, Any]]) -> None:
     if not trials or not all(isinstance(params, Mapping) for params in trials):
         raise InputError("--trials is a number, or a list with a dict of parameters for each trial.")
+    if document.get("families"):
+        raise InputError("A list of trials is for one learner, and this study has several families.")
     document.pop("space", None)
     document |= {"search": "list", "named": {f"trial {at}": dict(params) for at, params in enumerate(trials)}}
 
@@ -130,9 +132,35 @@ def _use_estimator(document: Document, estimator: Any) -> None:
     document["learner"] = {"name": "sklearn", "estimator": estimator}
 
 
-def _keys(document: Document) -> dict[str, list[str]]:
+def _use_space(document: Document, space: Mapping[str, Any]) -> None:
+    if not (families := document.get("families")):
+        override(document, "space", dict(space))
+        return
+    for name, own in space.items():
+        if name not in families or not isinstance(own, Mapping):
+            raise InputError(
+                f"This study has the families {', '.join(families)}, so give each space under its family's "
+                f"name, as in {{'{next(iter(families))}': {{...}}}}."
+            )
+        override(document, f"families.{name}.space", dict(own))
+
+
+def _full_names(document: Document, key: str, value: Any) -> list[str]:
+    """What a key without a section stands for. Among families, that is its place in each one that has it."""
     study = Study.parse(document)
     task = TASKS[study.task["name"]]
-    models = {"data": task.Data, "task": task.Options}
-    models |= {"learner": LEARNERS[study.learner["name"]].Options} if study.learner else {}
-    return {section: list(model.model_fields) for section, model in models.items()}
+    shared = {"data": list(task.Data.model_fields), "task": list(task.Options.model_fields)}
+    names = []
+    for name, family in study.learners.items():
+        own = {"learner": list(LEARNERS[family.learner["name"]].Options.model_fields)}
+        full = qualify(document["families"][name] if name else document, key, value, shared | own)
+        if not name or full.partition(".")[0] in shared:
+            return [full]
+        if full.startswith("learner.") or key in family.params.keys() | family.space.keys():
+            names.append(f"families.{name}.{full}")
+    if not names:
+        raise InputError(
+            f"No family of this study sets '{key}'. Name one of {', '.join(study.families)}, "
+            f"as in --set families.{next(iter(study.families))}.params.{key}={spell(value)}."
+        )
+    return names

@@ -81,6 +81,8 @@ def prepare(request: Request) -> Plan:
     if request.size_is_shipped and len(study.size) == 1 and study.size[0] > task.default_size:
         study = study.model_copy(update={"size": ()})
     sizes = study.size or (task.default_size,)
+    if (sized := study.for_size(max(sizes))).learners != study.learners:
+        study, trials = sized, make_trials(sized, budget)
     samples = [fold for size in sizes for draw in range(study.draws) for fold in task.folds(size, draw)]
     if budget.trials and len(trials) < budget.trials:
         task.understanding.notes.append(

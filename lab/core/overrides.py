@@ -71,6 +71,12 @@ def override(document: Document, key: str, value: Any) -> None:
     *path, last = key.split(".")
     if (key in SECTIONS or path in (["budget"], ["named"])) and not isinstance(value, dict | None):
         raise InputError(f"'{key}' is a section; set one of its keys, as {key}.KEY=VALUE.")
+    if len(path) > 1 and path[0] == "families":  # a family is laid out as a study is
+        families = document.setdefault("families", {})
+        if not isinstance(family := families.setdefault(path[1], {}), dict):
+            raise InputError(f"Cannot set {key}: '{path[1]}' is a value, not a section.")
+        override(family, ".".join([*path[2:], last]), value)
+        return
     node = document
     for step in path:
         node = node.setdefault(step, {})

@@ -4,7 +4,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from lab.core.keys import digest
 from lab.core.settings import Settings
@@ -16,6 +16,7 @@ class Dimension(Settings):
     """Weighted `choices`, or a range from `low` to `high` (whole numbers if both ends are).
 
     A `distribution` of scipy.stats, by name and with its `arguments`, may stand in for the range.
+    With `rows`, `high` is meant for a sample of that size, and follows the size to the power `growth`.
     """
 
     choices: list[Any] | None = Field(None, min_length=1)
@@ -24,6 +25,8 @@ class Dimension(Settings):
     high: int | float | None = None
     log: bool = False
     step: PositiveFloat | None = None
+    rows: PositiveInt | None = None
+    growth: float | None = Field(None, ge=-1, le=1)
     distribution: str | None = None
     arguments: dict[str, float] = Field(default_factory=dict)
 
@@ -54,6 +57,8 @@ class Dimension(Settings):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
+        if (self.rows is None) != (self.growth is None) or (self.rows and self.high is None):
+            raise ValueError("rows and growth go together, and with a range from low to high.")
         if self.distribution is not None:
             if self.choices is not None or self.low is not None or self.high is not None:
                 raise ValueError("give a distribution, choices or a range, not several.")
@@ -84,8 +89,20 @@ class Dimension(Settings):
         return self.choices is None or (numbers and self.choices == sorted(self.choices))
 
     @property
+    def is_countable(self) -> bool:
+        return self.choices is not None or self.whole or bool(self.step)
+
+    @property
     def whole(self) -> bool:
         return isinstance(self.low, int) and isinstance(self.high, int) and not (self.step or 0) % 1
+
+    def for_size(self, size: int) -> Self:
+        """The plain range that this one stands for in a sample of that size."""
+        if self.rows is None or self.growth is None or self.low is None or self.high is None:
+            return self
+        high = max(self.high * (size / self.rows) ** self.growth, self.low)
+        high = round(high) if self.whole else float(f"{high:.3g}")
+        return self.model_copy(update={"high": max(high, self.low), "rows": None, "growth": None})
 
     def at(self, quantile: float) -> Any:
         """The value at a quantile in [0, 1)."""

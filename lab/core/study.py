@@ -117,6 +117,15 @@ class Study(Settings):
             "": Family.model_construct(learner=self.learner, params=self.params, space=self.space)
         }
 
+    def for_size(self, size: int) -> Self:
+        """With every range that follows the sample's size fixed at this one."""
+
+        def sized(holder: "Study | Family") -> dict[str, Any]:
+            return {"space": {name: dimension.for_size(size) for name, dimension in holder.space.items()}}
+
+        families = {name: family.model_copy(update=sized(family)) for name, family in self.families.items()}
+        return self.model_copy(update=sized(self) | {"families": families})
+
     def settings(self, section: Literal["task", "learner"]) -> dict[str, Any]:
         """A section without its name."""
         return {key: value for key, value in getattr(self, section).items() if key != "name"}

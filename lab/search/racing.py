@@ -20,7 +20,8 @@ def race(standings: list[Standing], steps: list[int]) -> Rounds[list[Standing]]:
     for repeats in steps:
         yield from extend(standings, repeats)
         standings = best_first(standings)
-        if repeats < steps[-1]:
+        # Eval rows without a rare class may give no trial a score, and then there is nothing to cut by.
+        if repeats < steps[-1] and standings[0].mean > -math.inf:
             kept = max(math.ceil(SURVIVING * len(standings)), FEWEST)
             leaders = {each.trial.learner: each for each in reversed(standings)}.values()
             standings = [each for place, each in enumerate(standings) if place < kept or each in leaders]

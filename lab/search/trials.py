@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 from lab.core.keys import derive_rng, digest
+from lab.core.overrides import spell
 from lab.core.settings import Params
 from lab.core.space import Dimension
 from lab.core.study import MAX_TRIALS, Budget, Family, Study, Trial
@@ -49,6 +50,12 @@ def _random(space: dict[str, Dimension], seed: int) -> Iterator[Params]:
 
 
 def _grid(space: dict[str, Dimension]) -> Iterator[Params]:
+    if endless := [name for name, dimension in space.items() if not dimension.is_countable]:
+        example = [space[endless[0]].at(quantile) for quantile in (0.0, 0.5)]
+        raise InputError(
+            f"A grid needs choices or whole-number ranges, and has a float range for {', '.join(endless)}. "
+            f"List the values, as in --set '{endless[0]}={spell(example)}', or use --search random or tpe."
+        )
     axes = [dimension.values() for dimension in space.values()]
     for index in range(math.prod(map(len, axes))):
         values = []
