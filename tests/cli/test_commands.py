@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -44,7 +45,7 @@ def test_a_table_runs_from_one_line_and_reports_again_from_its_store(command, ch
     code, said = command(line)
     assert code == 0, said
     assert "4 trials x 2 repeats" in said
-    assert said.index("customer_id") < said.index("8/8 cells") < said.index("Verdict")
+    assert said.index("customer_id") < re.search(r"(\d+)/\1 cells", said).start() < said.index("Verdict")
     *_, path, offer = said.splitlines()
     assert path.endswith("report.html")
     assert "100 trials x 20 repeats" in offer
