@@ -123,7 +123,8 @@ class AuditOptions:
     files: Annotated[
         Any,
         Option(
-            "Tables of trials or returns, which make one: files or, in Python, DataFrames or cv_results_.",
+            "Tables of trials or returns, which make one: files or, in Python, DataFrames, an Optuna study "
+            "or a fitted scikit-learn search.",
             "FILE...",
             list[Path],
         ),

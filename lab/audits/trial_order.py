@@ -10,11 +10,13 @@ from lab.audits.trial_columns import is_saved_index
 from lab.data.read import ReadOptions, name_key
 from lab.data.read.times import try_times
 from lab.errors import InputError
+from lab.lazy import load
 
 # By name_key, after any prefix such as MLflow's "attributes.". The first that a table has is taken.
 ORDERS = (r"(?:fit|run|trial)order",)
 STARTS = (r"start(?:time|edat|ed)|(?:date)?timestart", r"created(?:at)?|creationtime", r"timestamp|datetime")
 FEWEST_SORTED = 4  # fewer trials are often in order of score by chance
+TREND = 0.1  # the level of the one-sided test for scores that improve as a search goes on
 
 
 class Order(NamedTuple):
@@ -56,6 +58,19 @@ def _sorted_by_score(scores: pd.DataFrame) -> bool:
         for _, rows in scores.groupby(["size", "draw"], dropna=False)
         for column in (rows["eval_mean"], rows["test_mean"])
     )
+
+
+def seems_adaptive(evals: np.ndarray, columns: list[str]) -> bool:
+    """Whether earlier scores may have steered later trials. `evals` are in run order; higher is better.
+
+    It errs towards yes: run order is noisy for a random search, but other orders are wrong for a steered one.
+    """
+    if {"datetime_start", "state"} <= {*columns}:  # Optuna's export, and its default sampler is TPE
+        return True
+    if len(evals) < FEWEST_SORTED or np.ptp(evals) == 0:
+        return False
+    trend = load("scipy.stats:kendalltau")(np.arange(len(evals)), evals, alternative="greater")
+    return bool(trend.pvalue < TREND)
 
 
 def _ranks(column: pd.Series, options: ReadOptions) -> pd.Series:

@@ -1,5 +1,6 @@
 """A table of trials from a search that was run elsewhere: Optuna, scikit-learn, MLflow or a plain file."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from lab.audits.fold_scores import Folds, find_folds, fold_columns
 from lab.audits.trial_columns import (
     USUAL,
     is_ours,
@@ -32,6 +34,7 @@ from lab.data.read import source_name as name_of
 from lab.data.read.frame import check_distinct
 from lab.data.read.numbers import not_a_number, try_numbers
 from lab.errors import InputError
+from lab.stats.estimate import Missing
 
 SCORES = ("eval_mean", "eval_se", "test_mean", "test_sd")
 FLAGS = dict(zip((*SCORES, "draw"), ("--eval", "--eval-se", "--test", "--test-sd", "--draw"), strict=True))
@@ -49,6 +52,7 @@ class TrialTable:
     left_out_evals: np.ndarray  # of the finished trials that lack only a test score
     notes: list[str]
     in_order: bool  # False where the table does not tell the order of the run
+    folds: Folds | Missing
 
     def frame(self) -> tuple[pd.DataFrame, list[str]]:
         """All columns side by side, and the names of the parameters among them."""
@@ -78,20 +82,24 @@ def read_trials(
         frames = _alike(frames, sources)
     dropped = [find_column(dict.fromkeys(name for frame in frames for name in frame), name) for name in drop]
     frames = [frame.drop(columns=dropped, errors="ignore") for frame in frames]
+    if not names.get("eval_mean") and not match_column(frames[0], *USUAL["eval_mean"]):
+        names = names | {"eval_mean": _add_mean_of_folds(frames, options)}
     chosen = _choose(frames, files, names, options)
     table = pd.concat(
         [_typed(*pair, chosen, options) for pair in zip(frames, files, strict=True)], ignore_index=True
     )
 
     causes = unfinished(table.drop(columns=list(chosen.values())))
-    no_eval, no_test = (~np.isfinite(table[chosen[role]]) for role in ("eval_mean", "test_mean"))
+    no_eval = ~np.isfinite(table[chosen["eval_mean"]])
+    no_test = "test_mean" in chosen and ~np.isfinite(table[chosen["test_mean"]])
     untested = causes.isna() & ~no_eval & no_test
     causes = causes.mask(causes.isna() & no_eval, "no eval score").mask(untested, "no test score")
     left_out = {str(cause): int(count) for cause, count in causes.value_counts().items()}
     kept = causes.isna()
     if not kept.any():
         listing = ", ".join(f"{cause}: {count}" for cause, count in left_out.items())
-        raise InputError(f"No row is a finished trial with both scores ({listing}).")
+        needed = "both scores" if "test_mean" in chosen else "a score"
+        raise InputError(f"No row is a finished trial with {needed} ({listing}).")
 
     samples = _samples(table, chosen, kept)
     scores = samples.assign(**{role: table[chosen[role]] if role in chosen else np.nan for role in SCORES})[
@@ -110,7 +118,12 @@ def read_trials(
     scores.insert(2, "trial", order.trials)
     sample = scores.groupby(["size", "draw"], dropna=False, sort=False).ngroup()
     scores = scores.iloc[np.lexsort((scores["trial"], sample))]
-    params, others = _parameters_and_others(list(table), rest.loc[scores.index], scores, order.column)
+    rest = rest.loc[scores.index]
+    folds = find_folds(rest, scores["eval_mean"])
+    by_fold = [
+        *itertools.chain(*fold_columns(rest).values(), folds.columns if isinstance(folds, Folds) else ())
+    ]
+    params, others = _parameters_and_others(list(table), rest, scores, [order.column, *by_fold])
     return TrialTable(
         names=chosen,
         scores=scores,
@@ -120,17 +133,30 @@ def read_trials(
         left_out_evals=table[chosen["eval_mean"]][untested].to_numpy(),
         notes=notes,
         in_order=order.known,
+        folds=folds,
     )
 
 
+def _add_mean_of_folds(frames: list[pd.DataFrame], options: ReadOptions) -> str | None:
+    """Gives tables with one set of folds' scores a column of their mean, and returns its name."""
+    typed = [infer_numbers(frame, options) for frame in frames]
+    found = [fold_columns(frame) for frame in typed]
+    if len(found[0]) != 1 or any(each != found[0] for each in found):
+        return None
+    ((name, columns),) = found[0].items()
+    for frame, numbers in zip(frames, typed, strict=True):
+        frame[f"mean of {name}"] = numbers[columns].astype(float).mean(axis=1, skipna=False)
+    return f"mean of {name}"
+
+
 def _parameters_and_others(
-    columns: list[str], rest: pd.DataFrame, scores: pd.DataFrame, ordered_by: str | None
+    columns: list[str], rest: pd.DataFrame, scores: pd.DataFrame, results: list[str | None]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Splits `rest`. Among the others, the column that names the trials is called `name`."""
+    """Splits `rest`; `results` are no parameters. Among the others, the column that names the trials is called `name`."""
     named_by = name_column(rest, scores)
     # Between draws, a name such as a model's may be what tells which trials are the same.
     one_sample = len(scores[["size", "draw"]].drop_duplicates()) == 1
-    records = [] if is_ours(columns) else [ordered_by, named_by if one_sample else None]
+    records = [] if is_ours(columns) else [*results, named_by if one_sample else None]
     parameters = parameter_columns(columns, rest.drop(columns=records, errors="ignore"), scores)
     others = rest.drop(columns=list(parameters))
     if named_by and "name" not in rest:
@@ -161,8 +187,8 @@ def _choose(
     chosen = {}
     for role, flag in FLAGS.items():
         name = names.get(role) or match_column(frames[0], *USUAL[role])
-        optional = name is not None and role in ("eval_se", "test_sd") and not names.get(role)
-        if optional and frames[0][name].isna().all():  # as in the trials.csv of an audit without error bars
+        optional = name is not None and role in SCORES[1:] and not names.get(role)
+        if optional and frames[0][name].isna().all():  # as in the trials.csv of an audit without them
             continue
         if name is not None:
             found = [
@@ -170,11 +196,14 @@ def _choose(
                 for frame, file in zip(frames, files, strict=True)
             ]
             chosen[role] = found[0]
-        elif role.endswith("mean"):
+        elif role == "eval_mean":
             numeric = list(infer_numbers(frames[0], options).select_dtypes("float"))
             listing = f" Columns that hold scores may be: {', '.join(numeric[-20:])}." if numeric else ""
-            meaning = "the search selected by" if role == "eval_mean" else "on data that the search never saw"
-            raise InputError(f"Name the column of the scores {meaning}, with {flag} COL.{listing}")
+            raise InputError(
+                f"Name the column of the scores the search selected by, with {flag} COL.{listing}"
+            )
+    if "test_sd" in chosen and "test_mean" not in chosen:
+        raise InputError(f"'{chosen['test_sd']}' is the spread of a test score. Name that with --test COL.")
     if repeated := [name for name, count in Counter(chosen.values()).items() if count > 1]:
         flags = [FLAGS[role] for role, name in chosen.items() if name == repeated[0]]
         raise InputError(f"{' and '.join(flags)} both name the column '{repeated[0]}'; they must differ.")

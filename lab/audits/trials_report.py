@@ -3,7 +3,10 @@
 from pathlib import Path
 
 from lab.analysis.findings import Findings
+from lab.audits import eval_section
+from lab.audits.fold_scores import Folds
 from lab.audits.trial_tables import TrialTable
+from lab.core.settings import Params
 from lab.report.blocks import Bullets, Section, missing
 from lab.report.page import Written, write_page
 from lab.report.sections import draws, parameters, selection, sweeps
@@ -20,32 +23,52 @@ ROLES = {
 }
 
 
-def write_audit(table: TrialTable, findings: Findings, sources: list[str], out: Path) -> Written:
-    sections = [part.section(None, findings) for part in (selection, parameters, sweeps, draws)]
+def write_audit(
+    table: TrialTable, findings: Findings, sources: list[str], best: dict[int, Params], out: Path
+) -> Written:
+    """`best` has the parameters of the best trials, by their numbers."""
+    sample, tested = findings.main, "test_mean" in table.names
+    corrected, doubts = eval_section.correction(sample, table)
+    if tested:
+        sections = [part.section(None, findings) for part in (selection, parameters, sweeps, draws)]
+        sentences = [*verdict(findings), *corrected]
+    else:
+        sections = [eval_section.search(findings), parameters.section(None, findings)]
+        sentences = [*corrected, *eval_section.what_is_missing(sample, table)]
+    sections.append(eval_section.next_study(best))
     direction = "higher" if findings.metric.higher_is_better else "lower"
     names, failed = table.names, sum(table.left_out.values())
     causes = ", ".join(f"{cause}: {rows}" for cause, rows in table.left_out.items())
     rows = count(len(table.scores), "trial") + f"; {count(failed, 'row')} left out ({causes})" * bool(failed)
-    scores = f"Eval is '{names['eval_mean']}' and test '{names['test_mean']}'"
+    scores = f"Eval is '{names['eval_mean']}'" + f" and test '{names.get('test_mean')}'" * tested
+    folds = table.folds if isinstance(table.folds, Folds) else None
     notes = [
         f"Read {', '.join(sources)}: {rows}.",
         *table.notes,
         f"Columns: {'; '.join(f'{ROLES[role]}, {name!r}' for role, name in names.items())}.",
+        *([f"The scores of {folds.scores.shape[1]} folds: {folds.name}."] if folds else []),
+        *["Earlier scores may have steered later trials, so sweeps follow the order of the run."]
+        * (sample.adaptive and tested),
         f"Taken as parameters: {', '.join(table.params) or 'none'}.",
         *[f"Only copied to trials.csv: {', '.join(table.others)}."] * bool(table.others.shape[1]),
     ]
     beyond = missing(
         "The gap's terms, ensembles and selection rules", "They need each model's output for each row"
     )
-    summary = {"failed_rows": failed, "left_out": table.left_out, "columns": names}
+    summary = {
+        "failed_rows": failed,
+        "left_out": table.left_out,
+        "columns": names,
+        "adaptive": sample.adaptive,
+    }
     understood = f"{rows}. {scores}; {direction} is better."
     return write_page(
         out,
         title=f"Audit of {sources[0]}" + f" and {len(sources) - 1} more" * (len(sources) > 1),
         subtitle=understood,
-        headline=headline(findings.main),
-        verdict=[*verdict(findings), f"Read {understood}"],
-        warnings=cautions(findings),
+        headline=headline(sample) if tested else eval_section.headline(sample),
+        verdict=[*sentences, f"Read {understood}"],
+        warnings=[*cautions(findings), *doubts],
         sections=[*sections, Section("What was read", [Bullets(notes), beyond], summary=summary)],
         summary=summarise(findings),
         trials=findings.trials,

@@ -29,6 +29,7 @@ NAMES = re.compile(
     r"|gap(-by-sample|-scores)?|published|remedies|remedy-scores|(repeat|size|trial)-sweep|returns-curves"
     r"|rules|samples|scaling(-slopes)?|selected-and-best|signals|strategies|test-against-eval(-by-sample)?"
     r"|top-(k|trials)|trades-by-\w+|votes"
+    r"|drift(-columns|-stretches)?|families|search-progress"
 )
 # The manifests of release 0.1 list only figures and tables, so its other files are known by their contents.
 UNLISTED = {

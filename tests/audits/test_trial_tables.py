@@ -110,7 +110,7 @@ def test_a_word_in_place_of_a_score_is_a_failed_row():
 @pytest.mark.parametrize(
     ("frame", "names", "message"),
     [
-        (PLAIN, {"eval_mean": "valid"}, "with --test COL.*valid, holdout"),
+        (PLAIN, {"test_mean": "holdout"}, "with --eval COL.*valid, holdout"),
         (PLAIN, NAMES | {"test_mean": "holdot"}, "nearest is 'holdout'"),
         (PLAIN, NAMES | {"test_mean": "valid"}, "--eval and --test both name"),
         (PLAIN.assign(valid=["0.7", "0.7 (0.01)", "0.7"]), NAMES, "not a number"),

@@ -56,9 +56,10 @@ def _plot(findings: Findings, names: list[str], number: int) -> Plot:
     trials = findings.main.trials
     across = min(len(names), 2 if len(names) == 4 else 3)
     down = math.ceil(len(names) / across)
+    sides = [side for side in ("eval", "test") if trials[f"{side}_mean"].notna().any()]
 
     def draw(figure: style.Figure) -> None:
-        scores = {side: drawn(findings.main, f"{side}_mean") for side in ("eval", "test")}
+        scores = {side: drawn(findings.main, f"{side}_mean") for side in sides}
         centred = {side: values - pd.Series(values).mean() for side, values in scores.items()}
         first = None
         for position, name in enumerate(names):
@@ -76,6 +77,8 @@ def _plot(findings: Findings, names: list[str], number: int) -> Plot:
         "Each score's mean over all trials is taken off, so that the two can be compared: a parameter that "
         "moves eval more than test feeds overfitting. The other parameters vary too."
     )
+    if "test" not in sides:
+        caption = "Each parameter against the eval score, a point for each trial. The others vary too."
     return Plot("parameters" + f"-{number}" * (number > 1), caption + about(findings), draw, 0.7 + 1.8 * down)
 
 
@@ -91,7 +94,7 @@ def _panel(ax: style.Axes, values: pd.Series, scores: dict[str, np.ndarray], roo
 
 
 def _continuous(ax: style.Axes, numbers: np.ndarray, scores: dict[str, np.ndarray]) -> None:
-    for side, color, marker, _ in SIDES:
+    for side, color, marker, _ in SIDES[: len(scores)]:
         ax.plot(numbers, scores[side], marker, color=color, label=side.capitalize(), **_marks(len(numbers)))
     if words := np.isnan(numbers).sum():
         ax.set_title(f"Not shown: {words} without a number", size=7)
@@ -112,7 +115,7 @@ def _stepped(
         texts, levels = np.where(np.isin(texts, levels), texts, "(other)"), [*levels, "(other)"]
     at = pd.Index(levels).get_indexer(texts)
     jitter, marks = np.random.default_rng(0).uniform(-0.08, 0.08, len(at)), _marks(len(at))
-    for side, color, marker, shift in SIDES:
+    for side, color, marker, shift in SIDES[: len(scores)]:
         ax.plot(at + shift + jitter, scores[side], marker, color=color, label=side.capitalize(), **marks)
         groups = pd.Series(scores[side]).groupby(at)
         means = groups.mean()[groups.size() > 1]

@@ -29,7 +29,7 @@ def section(run: Run | None, findings: Findings) -> list[Block]:
     if run and run.study.report.published and findings.metric.name == "auc":
         blocks.append(_published(findings, run.study.report))
     blocks += [scatter.by_rank(findings, "eval"), scatter.by_rank(findings, "test")]
-    blocks += [_top_trials(findings), *_ties(sample), *_baselines(findings)]
+    blocks += [top_trials(findings), *_ties(sample), *_baselines(findings)]
     return blocks
 
 
@@ -116,7 +116,7 @@ def _published(findings: Findings, report: Report) -> Table:
     )
 
 
-def _top_trials(findings: Findings) -> Table:
+def top_trials(findings: Findings) -> Table:
     sample = findings.main
     top = sample.trials.iloc[scatter.positions(sample).argsort()[:TOP]]
     parameters = varied(sample)
