@@ -12,7 +12,7 @@ import pandas as pd
 from lab.core.keys import derive_rng
 from lab.core.task import RESAMPLES
 from lab.report.reasons import SENTENCES
-from lab.stats.estimate import LEVEL, Estimate, Missing
+from lab.stats.estimate import Estimate, Missing, Student
 from lab.stats.reasons import Code, Why
 
 FOLD = re.compile(r"(.*(?:fold|split|cv)[\W_]?)(\d+)((?:[\W_].*)?)", re.IGNORECASE)
@@ -21,7 +21,7 @@ NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?")
 # How far the folds' mean may lie from the eval score, in standard deviations between folds. It leaves room
 # for rounding, and for folds that are weighted by their size.
 TOLERANCE = 0.25
-FEWEST_FOLDS = 5  # an interval stays within the folds' scores, and four miss the truth one time in eight
+FEWEST_FOLDS = 3  # for an interval
 MOST_FOLDS = 10  # beyond this, folds of an unknown splitter are often repeats on the same rows
 OVERLAPPING = 0  # in place of a number of repeats: the folds share their rows at random
 
@@ -37,10 +37,10 @@ class NoFolds(Code):
 SENTENCES.update(
     {
         NoFolds.ABSENT: "This needs each trial's score on each fold, as in columns fold_0, fold_1 and so on.",
-        NoFolds.OTHER_MEAN: "The columns {} are not used, since they do not average to each trial's eval score.",
+        NoFolds.OTHER_MEAN: "The columns {} are not used, since they do not average to the eval score.",
         NoFolds.FEW: f"An interval needs at least {FEWEST_FOLDS} folds, and there are {{}}.",
-        NoFolds.MANY: "The {} folds may be repeats on the same rows, which would make an interval too narrow.",
-        NoFolds.SHARED: "The splits share their eval rows, which would make an interval too narrow.",
+        NoFolds.MANY: "The {} folds may be repeats on the same rows, so an interval would be too narrow.",
+        NoFolds.SHARED: "The splits share their eval rows, so an interval would be too narrow.",
     }
 )
 
@@ -109,5 +109,6 @@ def bbc_f(scores: np.ndarray) -> Estimate:
     drawn = drawn[(drawn == 0).any(axis=1)]
     winners = (drawn @ scores.T).argmax(axis=1)
     left_out = np.average(scores[winners], axis=1, weights=drawn == 0)
-    low, high = np.quantile(left_out, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-    return Estimate(float(left_out.mean()), float(low), float(high))
+    # The paper takes percentiles of `left_out`, which are too narrow on three folds and too wide on ten.
+    variance = scores.var(axis=1, ddof=1)[winners].mean()
+    return Student(float(left_out.mean()), float(np.sqrt(variance / folds)), folds - 1).estimate()

@@ -152,7 +152,7 @@ def _add_mean_of_folds(frames: list[pd.DataFrame], options: ReadOptions) -> str 
 def _parameters_and_others(
     columns: list[str], rest: pd.DataFrame, scores: pd.DataFrame, results: list[str | None]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Splits `rest`; `results` are no parameters. Among the others, the column that names the trials is called `name`."""
+    """Splits `rest`, in which `results` are no parameters. The column that names trials becomes `name`."""
     named_by = name_column(rest, scores)
     # Between draws, a name such as a model's may be what tells which trials are the same.
     one_sample = len(scores[["size", "draw"]].drop_duplicates()) == 1

@@ -78,8 +78,9 @@ def analyse_trials(
     table = table[front + [column for column in table if column not in front]]
     samples = []
     for (size, draw), rows in table.groupby(["size", "draw"], dropna=False):
-        sample = kind(rows.reset_index(drop=True), parameters, metric, _plain(size), _plain(draw), in_order)
-        sample.adaptive, sample.fold_repeats = adaptive, repeats
+        trials = rows.reset_index(drop=True)
+        sample = kind(trials, parameters, metric, _plain(size), _plain(draw), in_order, adaptive)
+        sample.fold_repeats = repeats
         if folds is not None:
             sample.fold_scores = (
                 folds if isinstance(folds, Missing) else folds.scores.loc[rows.index].to_numpy()

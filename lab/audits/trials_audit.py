@@ -28,7 +28,7 @@ class Audit(Written):
     ranked: list[Params] = field(repr=False)
 
     def best_trials(self, n: int = BEST) -> list[Params]:
-        """The parameters of the `n` trials with the best eval scores, best first, for `lab.run(trials=...)`."""
+        """The parameters of the best `n` trials by eval score, best first, for `lab.run(trials=...)`."""
         if n < 1:
             raise InputError(f"best_trials needs a number of trials from 1 up, not {n}.")
         return [dict(params) for params in self.ranked[:n]]

@@ -37,15 +37,15 @@ def sample(result):
 
 def test_the_correction_agrees_with_a_plain_loop_over_every_resample():
     scores, left_out = SCORES[:8], []
+    variances = []
     for drawn in itertools.product(range(5), repeat=5):
         if rest := [fold for fold in range(5) if fold not in drawn]:
             winner = max(scores, key=lambda row: sum(row[fold] for fold in drawn))
             left_out.append(np.mean(winner[rest]))
+            variances.append(np.var(winner, ddof=1))
     found = bbc_f(scores)
     assert found.value == pytest.approx(np.mean(left_out), abs=4 * np.std(left_out) / 1000**0.5)
-    low, high = np.quantile(left_out, [[0.01, 0.045], [0.955, 0.99]])
-    assert low[0] <= found.low <= low[1]
-    assert high[0] <= found.high <= high[1]
+    assert found.high - found.value == pytest.approx(2.776 * (np.mean(variances) / 5) ** 0.5, rel=0.05)
 
 
 @pytest.mark.parametrize("folds", [5, 10])
@@ -59,8 +59,7 @@ def test_the_corrected_interval_covers_the_winners_true_score(folds, signal, sha
         found, true = bbc_f(scores), truth[scores.mean(axis=1).argmax()]
         covered.append(found.low <= true <= found.high)
         errors.append(found.value - true)
-    print(folds, signal, shared, np.mean(covered), np.mean(errors).round(3))
-    assert np.mean(covered) >= 0.9
+    assert np.mean(covered) >= 0.91
     assert np.mean(errors) < 0.1  # uncorrected, noise gives 0.7 to 1.0
 
 
@@ -117,7 +116,7 @@ def test_what_has_no_one_winner_stops(audit):
         (GridSearchCV(Ridge(), GRID, return_train_score=True), True),
         (GridSearchCV(Ridge(), GRID, scoring=["r2", "neg_max_error"], refit="neg_max_error"), True),
         (HalvingGridSearchCV(Ridge(), GRID, random_state=0), True),
-        (GridSearchCV(Ridge(), GRID, cv=RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)), False),
+        (GridSearchCV(Ridge(), GRID, cv=RepeatedKFold(n_splits=2, n_repeats=3, random_state=0)), False),
         (GridSearchCV(Ridge(), GRID, cv=ShuffleSplit(5, random_state=0)), False),
     ],
 )
