@@ -38,6 +38,7 @@ class TableTask(Task):
     Data = TableData
     Options = TableOptions
     Pool = TablePool
+    sections = ("drift",)
     references: ClassVar = {
         LINEAR: {
             "name": "sklearn",
