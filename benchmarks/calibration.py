@@ -73,7 +73,7 @@ def claims(world, findings):
     yield "Gap: drift", gap.drift, new - single
     yield "Gap: bagging", gap.bagging, bagged[selected] - single
     yield "Edge over chance", found.baselines[0].edge, sign * (bagged[selected] - world.chance)
-    yield "Gain from tuning", found.tuning_gain, sign * (bagged[selected] - bagged.mean())
+    yield "Gain over the average trial", found.gain_over_average_trial, sign * (bagged[selected] - bagged.mean())
 
     evals = sign * found.evidence.last_search.scores[EVAL]
     order = ranking(evals.mean(axis=1))
@@ -126,7 +126,7 @@ def market_claims(findings):
     yield "Single test score", found.gap.single_test, 0
     yield "Gap: total", found.gap.total, found.selected.eval.value
     yield "Gap: bagging", found.gap.bagging, 0
-    yield "Gain from tuning", found.tuning_gain, 0
+    yield "Gain over the average trial", found.gain_over_average_trial, 0
     for rule in (found.rules["top_k"], found.rules["greedy"]):
         yield "Ensemble: test score", rule.test, 0
         yield "Ensemble: gain", rule.gain, 0

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lab.core.keys import digest
 from lab.core.study import Study, Trial
 from lab.core.task import EVAL, Pool, Understanding
 from lab.stats.reasons import Why
@@ -44,6 +45,11 @@ class Fold:
     def repeats(self) -> int:
         """The most that a trial has."""
         return int(self.reached.max())
+
+    @property
+    def raced(self) -> bool:
+        """Whether some trials got fewer repeats than others."""
+        return bool(np.ptp(self.reached))
 
     @property
     def cells(self) -> int:
@@ -129,6 +135,13 @@ class Evidence:
     @property
     def trials(self) -> list[Trial]:
         return self.folds[-1].trials
+
+    @property
+    def same_trials(self) -> bool:
+        """Whether a trial has the same parameters in every search. TPE chooses them anew in each."""
+        params = {trial.number: digest(trial.params) for trial in self.trials}
+        every = (trial for search in self.searches for trial in search.trials if trial.number in params)
+        return all(digest(trial.params) == params[trial.number] for trial in every)
 
     @property
     def last_search(self) -> Fold:

@@ -65,6 +65,9 @@ RunFindings = Findings[SampleFindings]
 
 def analyse(run: Run) -> RunFindings:
     metric = run.understanding.metric
-    samples = [SampleFindings(evidence, metric, run.study.report) for evidence in run.samples]
+    forward = bool(run.understanding.facts.get("walk_forward"))
+    samples = [
+        SampleFindings(each, metric, run.study.report, run.study.search, forward) for each in run.samples
+    ]
     warnings = [*run.understanding.warnings, *(text for sample in run.samples for text in sample.warnings)]
     return Findings(run.study.name, metric, samples, warnings)

@@ -9,10 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lab.analysis.pooled import Picks, Pooled
+from lab.analysis.selection import EvalData
 from lab.core.task import DAY_HOLDOUT, ROW_HOLDOUT
 from lab.stats.bootstrap import paired
 from lab.stats.estimate import Estimate
 from lab.stats.reasons import Reason, Why
+from lab.stats.repeats import mean
+
+UNSELECTED = 10  # the first trials, which show the luck of the eval rows without that of winning
 
 NOTES: dict[tuple[str, ...], Why] = {
     (ROW_HOLDOUT,): Why.NO_DAYS,
@@ -26,7 +30,9 @@ class Gap:
     """A null term counts as 0. Without any holdout, total = unseparated - bagging."""
 
     total: Estimate
-    selection: Estimate
+    selection: Estimate  # winning + luck
+    winning: Estimate  # how much more its eval score flatters the winner than other trials
+    luck: Estimate  # of the eval rows, which all trials share
     overlap: Estimate
     drift: Estimate
     bagging: Estimate
@@ -37,7 +43,7 @@ class Gap:
     note: Reason | None  # which term includes a missing one
 
 
-def explain_gap(test: Pooled, picks: Picks, eval_mean: float) -> Gap:
+def explain_gap(test: Pooled, picks: Picks, eval_mean: float, searches: list[EvalData]) -> Gap:
     held = {
         part: Pooled(test.folds, part, widening=test.widening)
         for part in (ROW_HOLDOUT, DAY_HOLDOUT)
@@ -51,9 +57,15 @@ def explain_gap(test: Pooled, picks: Picks, eval_mean: float) -> Gap:
     def fall(first: Pooled, second: Pooled) -> Estimate:
         return first.less(first.single(picks), second, second.single(picks))
 
+    selection = winning = luck = null
+    if steps:
+        whole, shared = eval_mean - steps[0].single(picks), _luck(steps[0], searches)
+        selection, winning, luck = map(steps[0].estimate, (whole, paired(whole, shared), shared))
     return Gap(
         total=test.estimate(eval_mean - test.bagged(picks)),
-        selection=steps[0].estimate(eval_mean - steps[0].single(picks)) if steps else null,
+        selection=selection,
+        winning=winning,
+        luck=luck,
         overlap=fall(*steps) if len(steps) == 2 else null,
         drift=fall(steps[-1], test) if steps else null,
         bagging=test.estimate(paired(test.bagged(picks), test.single(picks))),
@@ -63,3 +75,11 @@ def explain_gap(test: Pooled, picks: Picks, eval_mean: float) -> Gap:
         single_test=test.level(test.single(picks)),
         note=note,
     )
+
+
+def _luck(holdout: Pooled, searches: list[EvalData]) -> np.ndarray:
+    """Eval less holdout, for trials that were not picked for their score."""
+    evals = searches[0].sign * np.mean([search.means for search in searches], axis=0)
+    scored, learnt = np.isfinite(evals), np.any([fold.learnt for fold in holdout.folds], axis=0)
+    trials = np.flatnonzero(scored & learnt if (scored & learnt).any() else scored)[:UNSELECTED]
+    return mean(np.array([evals[trial] - holdout.single(int(trial)) for trial in trials]), axis=0)

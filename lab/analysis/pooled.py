@@ -137,6 +137,10 @@ class Pooled(Bootstrap):
             self._single[key] = np.mean([*map(self.scores, self.single_outputs(picks))], axis=0)
         return self._single[key]
 
+    def comparable(self, picks: Picks) -> np.ndarray:
+        """For setting trials side by side: `bagged`, unless a race gave some of them more models to bag."""
+        return self.single(picks) if any(fold.raced for fold in self.folds) else self.bagged(picks)
+
     def _with_halves(self, picks: Picks) -> np.ndarray:
         """Both at once, because most of a metric's work is the same under any weights."""
         if (key := self._key(picks)) not in self._bagged:

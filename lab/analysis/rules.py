@@ -1,18 +1,21 @@
 """The selection rules side by side: each fold chooses on its eval data, and the test rows are pooled."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from lab.analysis.ensembles import TOP_K, Choice, learned_ensembles, top_k_evals
 from lab.analysis.pooled import Members, Pooled, alone
+from lab.analysis.reruns import Reruns, these_models
 from lab.analysis.selection import EvalData, one_standard_error, race, restricted
 from lab.core.study import Report
 from lab.stats.bootstrap import paired
 from lab.stats.estimate import Estimate, Missing, columns, finite
-from lab.stats.reasons import Why
+from lab.stats.reasons import Fixed, Why
 
 NAMES = ("best_mean", "one_se", "restricted", "racing", "top_k", "greedy", "stacking")
 
@@ -26,30 +29,57 @@ class Rule:
     members: dict[int, float]  # a trial's number -> its weight, as a mean over the folds
     eval: float | None  # single; cross-fitted by row for greedy and stacking
     test: Estimate  # bagged
-    gain: Estimate  # bagged against bagged
+    gain: Estimate  # bagged against bagged; a claim about the rule, unless its reason says otherwise
     single_test: Estimate
-    single_gain: Estimate  # single against single
+    single_gain: Estimate  # single against single; of these models only
     fits: int  # the cells that the rule needs; only racing needs fewer than all
 
 
 def choose(data: EvalData, report: Report) -> dict[str, Choice | Missing]:
-    def one(trial: int | Missing, fits: int | None = None) -> Choice | Missing:
+    choices = {name: rule(data) for name, rule in _by_scores(report).items()}
+    if isinstance(top := choices["top_k"], Choice):
+        choices["top_k"] = Choice(top.members, top_k_evals(data, len(top.members))[-1])
+    return choices | learned_ensembles(data)
+
+
+def _by_scores(report: Report) -> dict[str, Callable[[EvalData], Choice | Missing]]:
+    """The rules that read no output, and so are cheap enough to select again in each rerun."""
+
+    def one(data: EvalData, trial: int | Missing, fits: int | None = None) -> Choice | Missing:
         return trial if isinstance(trial, Missing) else Choice({trial: 1.0}, data.means[trial], fits)
 
-    raced, top = race(data), data.order[:TOP_K].tolist()
-    average = Choice(dict.fromkeys(top, 1 / len(top)), top_k_evals(data, len(top))[-1])
+    def racing(data: EvalData) -> Choice | Missing:
+        raced = race(data)
+        return raced if isinstance(raced, Missing) else one(data, *raced)
+
+    def top_k(data: EvalData) -> Choice | Missing:
+        top = data.order[:TOP_K].tolist()
+        return Choice(dict.fromkeys(top, 1 / len(top)), np.nan) if top[1:] else Missing(Why.ONE_TRIAL)
+
     return {
-        "best_mean": one(top[0]),
-        "one_se": one(one_standard_error(data, report.simplest)),
-        "restricted": one(restricted(data, report.restricted)),
-        "racing": raced if isinstance(raced, Missing) else one(*raced),
-        "top_k": average if top[1:] else Missing(Why.ONE_TRIAL),
-        **learned_ensembles(data),
+        "best_mean": lambda data: one(data, int(data.order[0])),
+        "one_se": lambda data: one(data, one_standard_error(data, report.simplest)),
+        "restricted": lambda data: one(data, restricted(data, report.restricted)),
+        "racing": racing,
+        "top_k": top_k,
     }
 
 
-def compare(searches: list[EvalData], test: Pooled, report: Report) -> dict[str, Rule | Missing]:
+def compare(searches: list[EvalData], reruns: Reruns, report: Report) -> dict[str, Rule | Missing]:
+    test, selects = reruns.test, _by_scores(report)
     sign, winners = test.pool.metric.sign, alone(search.order[0] for search in searches)
+
+    def select(name: str, data: EvalData) -> Members | None:
+        choice = selects[name](data) if len(data.order) else None
+        return choice.members if isinstance(choice, Choice) else None
+
+    def gain(name: str, picks: list[Members]) -> Estimate:
+        found = test.estimate(sign * paired(test.bagged(picks), test.bagged(winners)))
+        if name == "best_mean":
+            return found
+        if name not in selects:
+            return these_models(found, Fixed.LEARNED_WEIGHTS)
+        return reruns.claim(found, lambda: reruns.scores(partial(select, name)) - reruns.winners)
 
     def rule(name: str, by_fold: list[Choice | Missing]) -> Rule | Missing:
         choices = [choice for choice in by_fold if isinstance(choice, Choice)]
@@ -65,7 +95,7 @@ def compare(searches: list[EvalData], test: Pooled, report: Report) -> dict[str,
             members=dict(members),
             eval=finite(sign * float(np.mean([choice.eval for choice in choices]))),
             test=test.level(test.bagged(picks)),
-            gain=test.estimate(sign * paired(test.bagged(picks), test.bagged(winners))),
+            gain=gain(name, picks),
             single_test=test.level(test.single(picks)),
             single_gain=test.estimate(sign * paired(test.single(picks), test.single(winners))),
             fits=sum(choice.fits or fold.cells for choice, fold in zip(choices, test.folds, strict=True)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property, wraps
+from functools import cached_property, wraps
 from typing import TypeVar
 
 import numpy as np
@@ -14,18 +14,25 @@ from lab.analysis.edge import Baseline, Optimism, against_baseline, optimism_of_
 from lab.analysis.evidence import Evidence
 from lab.analysis.gap import Gap, explain_gap
 from lab.analysis.pooled import Pooled, alone
+from lab.analysis.references import Reference, RefittedModel, reference, refitted_model
+from lab.analysis.reruns import Reruns
 from lab.analysis.search import Pick, SearchFindings
 from lab.analysis.selection import EvalData, against_winner
 from lab.analysis.sweeps import by_repeats
 from lab.analysis.trial_table import trial_table
 from lab.core.metric import Metric
 from lab.core.study import Report
-from lab.core.task import EVAL, TEST
+from lab.core.task import EVAL, LINEAR, TEST, UNTUNED
 from lab.stats.bootstrap import paired
 from lab.stats.correlation import MIN_TRIALS
 from lab.stats.estimate import ALPHA, Estimate, Missing
 from lab.stats.reasons import Reason, Why
+from lab.stats.repeats import mean
 from lab.stats.search import merit
+
+# Each of k folds is fitted on the rows that test the others, so their errors are alike, which no resample of
+# the test rows shows. This widening made up for it in simulations (docs/methods.md).
+K_FOLD_WIDENING = 1.3
 
 Found = TypeVar("Found")
 
@@ -40,10 +47,20 @@ class SampleFindings(SearchFindings):
 
     repeats: int  # the most that a trial has
 
-    def __init__(self, evidence: Evidence, metric: Metric, report: Report) -> None:
+    def __init__(
+        self,
+        evidence: Evidence,
+        metric: Metric,
+        report: Report,
+        search: str = "random",
+        walk_forward: bool = False,
+    ) -> None:
+        """`search` is the study's kind. `walk_forward`: no fold is fitted on an earlier fold's future."""
         self.evidence, self.report, self.repeats = evidence, report, evidence.repeats
-        self._test_of = cache(lambda *folds: Pooled(folds, TEST))
-        self.test = self._test_of(*evidence.folds)
+        folds = evidence.folds
+        k_folds = len(folds) > 1 and not walk_forward and folds[0].pool(TEST, 0, 0).independent
+        self.test = Pooled(folds, TEST, widening=K_FOLD_WIDENING if k_folds else 1.0)
+        self.reruns = Reruns(self.test, search)
         self.unit_name = self.test.pool.unit_name
         self.searches = [EvalData.of(fold, metric.sign) for fold in evidence.folds]
         self.last_search = EvalData.of(evidence.last_search, metric.sign)
@@ -54,9 +71,9 @@ class SampleFindings(SearchFindings):
             for trial in pick
         )
         self._table = trial_table(evidence, self.test, against_winner(self.last_search))
-        super().__init__(
-            self._table.frame, list(self._table.parameters), metric, evidence.size, evidence.draw
-        )
+        frame = self._table.frame
+        parameters = [column for column in self._table.parameters if column in frame]
+        super().__init__(frame, parameters, metric, evidence.size, evidence.draw, adaptive=search == "tpe")
         self.diagnostics = self._table.diagnostics  # their columns in `trials`
 
     @cached_property
@@ -72,7 +89,12 @@ class SampleFindings(SearchFindings):
             eval=Estimate(float(seen), reason=Why.PICKED_ON_EVAL),
             test=Estimate.null(Why.NO_TEST) if test.value is None else test,
             name=trial.name,
-            params={column: trial.params.get(name) for column, name in self._table.parameters.items()},
+            params={
+                column: trial.params.get(name)
+                for column, name in self._table.parameters.items()
+                if name in trial.params or not trial.learner
+            },
+            learner=trial.learner,
         )
 
     @cached_property
@@ -81,7 +103,13 @@ class SampleFindings(SearchFindings):
             return pick
         folds = self.evidence.folds
         evals = [fold.splits.estimate(fold.scores[EVAL][fold.position(pick.trial)]) for fold in folds]
-        return replace(pick, eval=Estimate.mean(evals).within(self.metric.bounds))
+        learner = folds[0].trials[folds[0].position(pick.trial)].learner
+        own = {column: value for column, value in pick.params.items() if not learner or value is not None}
+        seen = Estimate.mean(evals)
+        shift = pick.eval.number - seen.number  # in a race; see `EvalData.means`
+        low, high = (None if end is None else end + shift for end in (seen.low, seen.high))
+        seen = Estimate(pick.eval.value, low, high, seen.reason)
+        return replace(pick, eval=seen.within(self.metric.bounds), params=own, learner=learner)
 
     @cached_property
     def learnt(self) -> np.ndarray:
@@ -94,16 +122,46 @@ class SampleFindings(SearchFindings):
         return self.learnt | (noise and self.learnt.sum() < MIN_TRIALS)
 
     @cached_property
+    def references(self) -> dict[str, Reference | Missing]:
+        """The untuned learner and a plain linear model."""
+        return {
+            role: Missing(self.unscored) if self.unscored else reference(role, self.reruns, self.picks)
+            for role in (UNTUNED, LINEAR)
+        }
+
+    @of_the_winner
+    def model(self) -> RefittedModel | Missing:
+        return refitted_model(self.evidence, self.test)
+
+    @property
+    def expected(self) -> Estimate:
+        """The score to expect: the refitted model's if there is one, and otherwise the selected trial's."""
+        return self.winner.test if isinstance(self.model, Missing) else self.model.test
+
+    @cached_property
     def tuning_gain(self) -> Estimate:
-        others = np.flatnonzero(self.scored & self.compared).tolist()
-        if self.unrivalled or len(others) < 2:
+        untuned = self.references[UNTUNED]
+        return Estimate.null(untuned.reason) if isinstance(untuned, Missing) else untuned.gain
+
+    @cached_property
+    def gain_over_average_trial(self) -> Estimate:
+        kept = self.scored & self.compared
+        if self.unrivalled or kept.sum() < 2:
             return Estimate.null(self.unrivalled or Why.ONE_LEARNT)
-        average = np.mean([self.test.bagged(trial) for trial in others], axis=0)
-        return self.test.estimate(self.metric.sign * paired(self.test.bagged(self.picks), average))
+        test, sign = self.test, self.metric.sign
+        average = np.mean([test.comparable(trial) for trial in np.flatnonzero(kept).tolist()], axis=0)
+
+        def rerun() -> np.ndarray:
+            tests = np.where(kept, self._by_fold[2].mean(axis=0), np.nan)
+            return sign * self.reruns.winners - mean(tests[[row[0].trials for row in self.reruns.each]])
+
+        return self.reruns.claim(test.estimate(sign * paired(test.comparable(self.picks), average)), rerun)
 
     @cached_property
     def corrected(self) -> Estimate:
         """The winner's score from eval data alone, without the luck of winning."""
+        if self.adaptive:
+            return Estimate.null(Why.ADAPTIVE)
         scores = [corrected_score(search) for search in self.searches]
         return Estimate.mean(scores).times(self.metric.sign).within(self.metric.bounds)
 
@@ -117,7 +175,7 @@ class SampleFindings(SearchFindings):
 
     @of_the_winner
     def gap(self) -> Gap:
-        return explain_gap(self.test, self.picks, self.winner.eval.number)
+        return explain_gap(self.test, self.picks, self.winner.eval.number, self.searches)
 
     @of_the_winner
     def optimism(self) -> Optimism | Missing:
@@ -132,11 +190,12 @@ class SampleFindings(SearchFindings):
     def rules(self) -> dict[str, rules.Rule | Missing]:
         if self.unscored:
             return dict.fromkeys(rules.NAMES, Missing(self.unscored))
-        return rules.compare(self.searches, self.test, self.report)
+        return rules.compare(self.searches, self.reruns, self.report)
 
     @of_the_winner
     def baselines(self) -> list[Baseline]:
-        own = self.test.bagged(self.picks)
+        """Against the score to expect."""
+        own = self.test.bagged(self.picks) if isinstance(self.model, Missing) else self.model.scores
         return [
             against_baseline(name, own, self.test.scores(output), self.test)
             for name, output in self.test.pool.baselines().items()
@@ -164,7 +223,7 @@ class SampleFindings(SearchFindings):
         """See `sweeps.by_repeats`."""
         if isinstance(self._searches, Missing):
             return self._searches
-        if reason := self.evidence.unrepeated:
+        if reason := self._unrepeated:
             return Missing(reason)
         known = np.isfinite(self._by_fold).all(axis=(0, 1))
         evals = np.array([search.scores[known] for search in self.searches])
@@ -176,8 +235,8 @@ class SampleFindings(SearchFindings):
         if self.unscored:
             return []
         return [
-            levers.trials_lever(self.searches, self.test),
-            levers.repeats_lever(self.searches, self.test, self.evidence.unrepeated),
+            levers.trials_lever(self.searches, self.reruns, self._by_fold[2]),
+            levers.repeats_lever(self.searches, self.reruns, self._by_fold[2], self._unrepeated),
         ]
 
     @cached_property
@@ -186,7 +245,8 @@ class SampleFindings(SearchFindings):
 
     @property
     def identity(self) -> list[str]:
-        return ["trial"]
+        # Each adaptive search chooses its own parameters, so equal numbers are not the same trial.
+        return (self.parameters or ["draw"]) if self.adaptive else ["trial"]
 
     @property
     def single_tests(self) -> np.ndarray:
@@ -199,14 +259,20 @@ class SampleFindings(SearchFindings):
         return np.array([self.test.student(self.test.single(self.picks)).se ** 2])
 
     @property
+    def _unrepeated(self) -> Why | None:
+        """With fewer repeats, an adaptive search would have tried other trials."""
+        return self.evidence.unrepeated or (Why.ADAPTIVE if self.adaptive else None)
+
+    @property
     def _merits(self) -> np.ndarray:
         return merit(self.evals, self.trials["repeats"].to_numpy())
 
     @cached_property
     def _by_fold(self) -> np.ndarray:
+        folds = self.evidence.folds
+        views = [Pooled([fold], TEST) for fold in folds] if folds[1:] else [self.test]
         tests = [
-            [self.metric.sign * self._test_of(fold).bagged(trial)[0] for trial in range(len(self.trials))]
-            for fold in self.evidence.folds
+            [self.metric.sign * view.comparable(at)[0] for at in range(len(self.trials))] for view in views
         ]
         return np.array(
             [[each.merits for each in self.searches], [each.means for each in self.searches], tests]

@@ -27,6 +27,7 @@ class Pick:
     test: Estimate
     name: str  # in a named list, otherwise ""
     params: dict[str, Any]  # by column
+    learner: str = ""  # where a study has several
 
 
 class SearchFindings:
@@ -119,6 +120,11 @@ class SearchFindings:
 
     @cached_property
     def tuning_gain(self) -> Estimate:
+        """The selected trial's test score over that of the untuned learner."""
+        return Estimate.null(Why.NO_UNTUNED)
+
+    @cached_property
+    def gain_over_average_trial(self) -> Estimate:
         """The selected trial's test score over the mean of the compared trials."""
         if self.unrivalled:
             return Estimate.null(self.unrivalled)

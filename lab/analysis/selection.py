@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -46,7 +46,25 @@ class EvalData:
 
     @cached_property
     def means(self) -> np.ndarray:
-        return mean(self.scores)
+        """A trial that a race dropped met only some eval rows, which may be easy or hard.
+
+        So it stands as far from the finalists as it did on the repeats that it had.
+        """
+        finalists = mean(self.scores[self.reached == self.reached.max()], axis=0)
+        shared = np.where(np.isnan(self.scores), np.nan, finalists)
+        dropped = (self.reached < self.reached.max()) & (self.pools is not None)
+        return mean(self.scores) + np.where(dropped, np.nan_to_num(mean(finalists) - mean(shared)), 0)
+
+    def resampled(self, trials: np.ndarray, repeats: np.ndarray) -> "EvalData":
+        """With these trials and repeats, which stand for fresh ones. All trials must have every repeat."""
+        return replace(
+            self,
+            scores=self.scores[np.ix_(trials, repeats)],
+            reached=self.reached[trials],
+            params=[self.params[trial] for trial in trials],
+            output=lambda trial, repeat: self.output(trials[trial], repeats[repeat]),
+            pools=self.pools and [self.pools[repeat] for repeat in repeats],
+        )
 
     @cached_property
     def merits(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from lab.analysis.evidence import Evidence, Fold
 from lab.analysis.pooled import Pooled
+from lab.analysis.selection import EvalData
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
 from lab.stats import estimate
 from lab.stats.estimate import ALPHA, LEVEL, Missing
@@ -18,7 +19,7 @@ from lab.stats.repeats import mean
 
 class TrialTable(NamedTuple):
     frame: pd.DataFrame
-    parameters: dict[str, str]  # each one's column -> its name
+    parameters: dict[str, str]  # each one's column -> its name; the frame lacks those that differ by fold
     diagnostics: list[str]  # their columns
     reasons: dict[str, Reason]  # why columns hold nulls
 
@@ -33,7 +34,9 @@ def trial_table(evidence: Evidence, test: Pooled, p_values: np.ndarray | Missing
     # Folds share train rows, so their errors are averaged, and not taken to cancel.
     errors = np.array([fold.splits.standard_error(fold.scores[EVAL]) for fold in folds])
     naive = [fold.splits.standard_error(fold.scores[EVAL], corrected=False)[0] for fold in folds]
-    evals, half = single(EVAL), (stdtrit(errors[:, 1], (1 + LEVEL) / 2) * errors[:, 0]).mean(axis=0)
+    sign = test.pool.metric.sign
+    evals = sign * np.mean([EvalData.of(fold, sign).means for fold in folds], axis=0)
+    half = (stdtrit(errors[:, 1], (1 + LEVEL) / 2) * errors[:, 0]).mean(axis=0)
     bagged = np.array([test.bagged(trial) for trial in range(len(trials))])
     resamples = np.array([test.pool.test_resamples(test.output(trial)) for trial in range(len(trials))])
     levels = [*map(test.level, bagged)]
@@ -41,6 +44,8 @@ def trial_table(evidence: Evidence, test: Pooled, p_values: np.ndarray | Missing
     searched = [trial.number for trial in evidence.last_search.trials]
     p = pd.Series(None if isinstance(p_values, Missing) else p_values, searched, float).reindex(numbers)
     front = {"size": evidence.size, "draw": evidence.draw, "trial": numbers}
+    if any(trial.learner for trial in trials):
+        front["learner"] = [trial.learner for trial in trials]
     columns: dict[str, Any] = {
         "eval_mean": evals,
         "eval_se": errors[:, 0].mean(axis=0),
@@ -60,8 +65,12 @@ def trial_table(evidence: Evidence, test: Pooled, p_values: np.ndarray | Missing
         "seconds": mean(np.hstack([fold.seconds for fold in folds])),
     }
     taken = [*front, *columns, "eval_rank", "test_rank", "name"]
-    parameters = _own_columns((name for trial in trials for name in trial.params), taken, "param_")
-    for column, name in parameters.items():
+    parameters = _own_columns(
+        (name for search in evidence.searches for trial in search.trials for name in trial.params),
+        taken,
+        "param_",
+    )
+    for column, name in parameters.items() if evidence.same_trials else ():
         values = [trial.params.get(name) for trial in trials]
         front[column] = pd.Series(values, dtype=object if None in values else None)
     means = _diagnostics(folds)

@@ -1,6 +1,8 @@
 """The sentence for each reason why a number is null."""
 
-from lab.stats.reasons import Code, Detailed, Reason, Why
+from lab.stats.reasons import Code, Detailed, Fixed, Reason, Why
+
+THESE_MODELS = "This holds for these fitted models only, and another seed may differ, because "
 
 # A section adds the sentences for its own codes.
 SENTENCES: dict[Code, str] = {
@@ -37,6 +39,16 @@ SENTENCES: dict[Code, str] = {
     Why.SHORT_RACE: "Racing starts after {} repeats on different eval rows, so it needs more.",
     Why.NO_ANSWERS: "Stacking regresses on the right answers, and this task has none.",
     Why.NO_BASELINE: "The task has no baseline.",
+    Why.NO_REFERENCE: "The run has no '{}' fit to compare with.",
+    Why.NO_MODEL: "The run has no refitted model; --set model=3 makes one from the best three trials.",
+    Why.NO_UNTUNED: "A table of trials does not hold the score of the untuned learner.",
+    Fixed.ADAPTIVE: THESE_MODELS + "a search that adapts to its scores cannot be resampled.",
+    Fixed.RACED: THESE_MODELS + "the later rungs of a race cannot be resampled.",
+    Fixed.ONE_REPEAT: THESE_MODELS + "one repeat of fixed trials cannot be resampled.",
+    Fixed.NO_PICK: THESE_MODELS + "most resamples of the search give it no score.",
+    Fixed.LEARNED_WEIGHTS: THESE_MODELS
+    + "the ensemble's weights are learned once, and not in each resample.",
+    Fixed.ONE_SAMPLE: THESE_MODELS + "the train rows are not drawn again.",
     Why.NO_HOLDOUT: "There is no holdout, so only bagging can be told apart from the rest of the gap.",
     Why.NO_DAYS: "No whole days or groups were set aside, so drift includes any overlap.",
     Why.NO_ROWS: "There is no row holdout, so selection includes any overlap.",

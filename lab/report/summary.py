@@ -9,12 +9,15 @@ import pandas as pd
 from lab.analysis.findings import Findings
 from lab.analysis.rules import NAMES, Rule
 from lab.analysis.search import Pick, SearchFindings
+from lab.core.task import LINEAR, UNTUNED
 from lab.report.estimates import found, rule_label
 from lab.report.reasons import spell
 from lab.stats.estimate import Estimate, Missing, finite
-from lab.stats.reasons import Reason
+from lab.stats.reasons import Fixed, Reason
 
 GAP_TERMS = ("selection", "overlap", "drift", "bagging")
+MODEL_KEYS = ("test", "members", "gain_from_twice_the_data")
+ROLES = (UNTUNED, LINEAR)
 SINGLE_SCORES = {"row_holdout": "row_holdout", "day_holdout": "day_holdout", "test": "single_test"}
 
 
@@ -33,11 +36,14 @@ def summarise(findings: Findings) -> dict[str, Any]:
 def _sample(sample: SearchFindings) -> dict[str, Any]:
     """`intervals` and `reasons` are keyed by the path of the name that they belong to, such as gap.drift."""
     intervals: dict[str, list[float | None]] = {}
+    these_models: list[str] = []
     reasons = {f"trials.{column}": spell(reason) for column, reason in sample.reasons.items()}
 
     def flatten(value: Any, path: str) -> Any:
         if isinstance(value, Estimate | Missing):
             reasons.update({path: spell(value.reason)} if value.reason else {})
+            if isinstance(value.reason, Fixed):
+                these_models.append(path)
             if isinstance(value, Estimate) and value.has_interval:
                 intervals[path] = [value.low, value.high]
             return getattr(value, "value", None)
@@ -47,6 +53,7 @@ def _sample(sample: SearchFindings) -> dict[str, Any]:
         return value
 
     gap, baselines, rules = (found(sample, name) for name in ("gap", "baselines", "rules"))
+    model, references = found(sample, "model"), found(sample, "references")
     terms = (*GAP_TERMS, "unseparated") if gap and gap.unseparated else GAP_TERMS
     entry = {
         "size": sample.size,
@@ -56,16 +63,21 @@ def _sample(sample: SearchFindings) -> dict[str, Any]:
         "pearson": sample.pearson,
         "spearman": sample.spearman,
         "selected": _pick(sample.selected),
+        "model": model and {name: getattr(model, name) for name in MODEL_KEYS},
         "best_on_test": _pick(sample.best_on_test),
         "regret": sample.regret,
         # A Missing is falsy, so it stands in for each of its parts.
         "gap": {term: gap and getattr(gap, term) for term in terms},
+        "selection_split": {part: gap and getattr(gap, part) for part in ("winning", "luck")},
         "beats_baseline": found(sample, "beats_baseline"),
         "detectable_edge": found(sample, "detectable_edge") or None,
         "baselines": baselines and {baseline.name: baseline for baseline in baselines},
         "single_scores": gap and {key: getattr(gap, name) for key, name in SINGLE_SCORES.items()},
         "corrected": found(sample, "corrected"),
         "tuning_gain": sample.tuning_gain,
+        "gain_over_average_trial": sample.gain_over_average_trial,
+        "references": {role: references and references[role] and references[role].test for role in ROLES},
+        "gain_over_linear": references and references[LINEAR] and references[LINEAR].gain,
         "overtuning": sample.overtuning,
         "overtuning_in_order": sample.overtuning_in_order,
         "tied_with_selected": found(sample, "tied"),
@@ -74,7 +86,11 @@ def _sample(sample: SearchFindings) -> dict[str, Any]:
         "rules": {name: rules and rules[name] and _rule(rules[name]) for name in NAMES},
         "resampled_units": sample.unit_name or None,
     }
-    return flatten(entry, "") | {"intervals": intervals, "reasons": reasons}
+    return flatten(entry, "") | {
+        "intervals": intervals,
+        "reasons": reasons,
+        "these_models_only": these_models,
+    }
 
 
 def _pick(pick: Pick | Missing) -> dict[str, Any]:

@@ -10,16 +10,19 @@ from lab.analysis.search import Pick, SearchFindings
 from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS
 from lab.core.metric import Metric
 from lab.core.sizes import format_size
+from lab.core.task import LINEAR, UNTUNED
 from lab.report.estimates import found, trial_title
 from lab.report.reasons import spell
 from lab.report.wording import count, listing, number, with_interval
 from lab.stats.correlation import all_tied
 from lab.stats.estimate import Estimate, Missing
+from lab.stats.reasons import Fixed
 
 CANNOT_TELL = "cannot tell at this budget"
 MAX_NAMED = 10
 GAP_CAUSES = {
-    "selection": "selection (the luck of the eval rows and of winning on them)",
+    "winning": "selection (the luck of winning among the trials)",
+    "luck": "the luck of the eval rows (which all trials share)",
     "overlap": "overlap (eval rows share their days or groups with the rows fitted)",
     "drift": "drift (the test period differs from the train period)",
 }
@@ -35,7 +38,9 @@ def headline(sample: SearchFindings) -> str:
         return f"{start}, but its test score is undefined."
     if not isinstance(sample, SampleFindings):
         return f"{start} and scored {number(pick.test.value)} on test."
-    start, beats = f"{start}; on new data expect {with_interval(pick.test)}", sample.beats_baseline
+    subject = "from the refitted model " * bool(sample.model)
+    start = f"{start}; on new data expect {with_interval(sample.expected)} {subject}".rstrip()
+    beats = sample.beats_baseline
     if not beats and not sample.selected_learnt:
         return f"{start}, but it learnt nothing."
     if isinstance(beats, Missing):
@@ -59,9 +64,11 @@ def verdict(findings: Findings) -> list[str]:
         _gap(sample.winner, found(sample, "gap"), metric),
         _baselines(sample) if run else "",
         _tuning(sample),
+        _linear(sample) if run else "",
         _ranking(sample),
         _ensemble(sample.rules["top_k"]) if run else "",
         _draws(findings.draws),
+        _more_data(sample) if run else "",
         _levers(findings.levers) if run else _longer_search(sample, metric),
     ]
     return [sentence for sentence in sentences if sentence]
@@ -89,7 +96,7 @@ def cautions(findings: Findings) -> list[str]:
 
 
 def _name(pick: Pick) -> str:
-    return f"'{pick.name}'" if pick.name else str(pick.trial)
+    return (f"'{pick.name}'" if pick.name else str(pick.trial)) + f" ({pick.learner})" * bool(pick.learner)
 
 
 def _expectation(sample: SearchFindings, one_of_many: bool) -> str:
@@ -103,8 +110,9 @@ def _expectation(sample: SearchFindings, one_of_many: bool) -> str:
     averaged = f", with its {sample.repeats} models averaged" if (sample.repeats or 1) > 1 else ""
     trials = len(sample.trials)
     chosen = f"the best of {trials:,} on eval" if trials > 1 else "the only one"
-    resampled = f"Intervals resample {sample.unit_name}." * pick.test.has_interval
-    doubt = f"{resampled} {spell(pick.test.reason)}".strip()
+    expected = sample.expected if isinstance(sample, SampleFindings) else pick.test
+    resampled = f"Intervals resample {sample.unit_name}." * expected.has_interval
+    doubt = f"{resampled} {spell(expected.reason)}".strip()
     if sample.repeats is None:
         doubt = "A table of trials cannot give it an interval."
     source = f"That is the test score of trial {_name(pick)}, {chosen}"
@@ -112,9 +120,16 @@ def _expectation(sample: SearchFindings, one_of_many: bool) -> str:
         source = (
             f"That pools the test rows of {len(sample.picks)} folds, in each of which the trial is {chosen}"
         )
+    start = (
+        f"The {sample.metric.label} to expect on new data like the test period is {with_interval(expected)}."
+    )
+    if not isinstance(sample, SampleFindings) or not sample.model:
+        return f"{start} {source}{where}{averaged}. {doubt}"
+    folds = len(sample.picks)
     return (
-        f"The {sample.metric.label} to expect on new data like the test period is "
-        f"{with_interval(pick.test)}. {source}{where}{averaged}. {doubt}"
+        f"{start} That is the test score of the model, refitted on the whole train period"
+        f"{f' in each of {folds} folds' * (folds > 1)}{where}. {doubt} Before the refit, the selected trial "
+        f"scored {number(pick.test.value)} on test{averaged}."
     )
 
 
@@ -156,9 +171,10 @@ def _baselines(sample: SampleFindings) -> str:
         for b in found(sample, "baselines")
         if b.beaten == sample.beats_baseline
     ]
+    subject = "The model" if sample.model else "It"
     if sample.beats_baseline:
-        return f"It beats {listing(edges)}, by a one-sided test at the 5% level."
-    start = f"It is not shown to beat {listing(edges)}, by a one-sided test at the 5% level."
+        return f"{subject} beats {listing(edges)}, by a one-sided test at the 5% level."
+    start = f"{subject} is not shown to beat {listing(edges)}, by a one-sided test at the 5% level."
     if not sample.selected_learnt:
         start = (
             f"It learnt nothing, which is why it does not beat {listing(edges)}. Either the data hold "
@@ -170,21 +186,45 @@ def _baselines(sample: SampleFindings) -> str:
     return f"{start} The smallest edge that these data would show four times in five is {edge}."
 
 
+def _scope(gain: Estimate) -> str:
+    return f" {spell(gain.reason)}" if isinstance(gain.reason, Fixed) else ""
+
+
 def _tuning(sample: SearchFindings) -> str:
-    gain = sample.tuning_gain
-    difference = (
-        f"On test, the selected trial gains {with_interval(gain, signed=True)} over the average trial."
-    )
+    gain, average = sample.tuning_gain, sample.gain_over_average_trial
+    over_average = (
+        f" On test, the selected trial gains {with_interval(average, signed=True)} over the average trial."
+        + _scope(average)
+    ) * (average.value is not None)
     if not sample.selected_learnt:
         who = "The selected trial learnt nothing" if sample.learnt.any() else "No trial learnt anything"
-        return f"{who}, so tuning had no model to improve." + f" {difference}" * (gain.value is not None)
+        return f"{who}, so tuning had no model to improve.{over_average}"
     if gain.value is None:
-        return f"Whether tuning helped: {CANNOT_TELL}. {spell(gain.reason)}"
+        return f"Whether tuning beat the untuned learner is not known. {spell(gain.reason)}{over_average}"
+    rival = f"the untuned learner ({number(found(sample, 'references')[UNTUNED].test.value)})"
     if gain.positive or gain.negative:
         did, than, sign = ("helped", "better", 1) if gain.positive else ("hurt", "worse", -1)
-        by = with_interval(gain.times(sign))
-        return f"Tuning {did}: on test, the selected trial is {than} than the average trial by {by}."
-    return difference if sample.repeats is None else f"Whether tuning helped: {CANNOT_TELL}. {difference}"
+        by, here = with_interval(gain.times(sign)), " in this run" * bool(_scope(gain))
+        return (
+            f"Tuning {did}{here}: on test, the selected trial is {than} than {rival} by {by}.{_scope(gain)}"
+        )
+    by = with_interval(gain, signed=True)
+    return f"Whether tuning helped: {CANNOT_TELL}. On test, the selected trial gains {by} over {rival}."
+
+
+def _linear(sample: SampleFindings) -> str:
+    if isinstance(linear := sample.references[LINEAR], Missing) or linear.gain.value is None:
+        return ""
+    who = "in this run, the selected trial" if _scope(linear.gain) else "the selected trial"
+    by = with_interval(linear.gain, signed=True)
+    return f"A plain linear model scores {number(linear.test.value)}; {who} gains {by} over it."
+
+
+def _more_data(sample: SampleFindings) -> str:
+    if isinstance(sample.model, Missing) or (gain := sample.model.gain_from_twice_the_data).value is None:
+        return ""
+    by = with_interval(gain, signed=True)
+    return f"Fitted on all of the train period, the leading trial gains {by} over its fit on one half of it."
 
 
 def _ranking(sample: SearchFindings) -> str:
@@ -208,9 +248,10 @@ def _ensemble(rule: Rule | Missing) -> str:
         return ""
     start = f"Averaging the top {len(rule.picks[0])} trials"
     if rule.gain.positive:
-        return f"{start} does better than the selected one, by {with_interval(rule.gain)}."
+        return f"{start} does better than the selected one, by {with_interval(rule.gain)}.{_scope(rule.gain)}"
     if rule.gain.negative:
-        return f"{start} does worse than the selected one, by {with_interval(rule.gain.times(-1))}."
+        by = with_interval(rule.gain.times(-1))
+        return f"{start} does worse than the selected one, by {by}.{_scope(rule.gain)}"
     return f"{start} cannot be told from the selected one: it gains {with_interval(rule.gain, signed=True)}."
 
 
@@ -248,7 +289,8 @@ def _levers(levers: list[Lever]) -> str:
         parts = [f"Whether more trials, more repeats or more data would help most: {CANNOT_TELL}."]
     if paid := [lever for lever in measured if lever.gain.positive]:
         gains = listing([f"{number(lever.gain.value)} {basis(lever)}" for lever in paid])
-        parts.append(f"With these trials and samples, the test score gained, for each doubling, {gains}.")
+        lead = "With these fitted models, the" if any(_scope(lever.gain) for lever in paid) else "The"
+        parts.append(f"{lead} test score gained, for each doubling, {gains}.")
     if unshown := [f"more {lever.name}" for lever in measured if not lever.gain.positive]:
         parts.append(f"This run shows no gain from {' or '.join(unshown)}, which does not rule one out.")
     parts += dict.fromkeys(spell(lever.gain.reason) for lever in levers if lever not in measured)
@@ -262,7 +304,8 @@ def _longer_search(sample: SearchFindings, metric: Metric) -> str:
     trials = test.index[-1]
     fewer = max(1, int(BAND_SHARE_OF_TRIALS * trials))
     gain = number(metric.sign * (test[trials] - test[fewer]), signed=True)
+    order = "in the order of the run" if sample.adaptive else "as a mean over their orderings"
     return (
         f"Whether more trials would help: {CANNOT_TELL}. Going from {fewer:,} to {trials:,} of these trials "
-        f"gained {gain} on test, as a mean over their orderings."
+        f"gained {gain} on test, {order}."
     )

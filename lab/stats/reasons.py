@@ -22,6 +22,17 @@ class Detailed:
 Reason = Code | Detailed
 
 
+class Fixed(Code):
+    """Why the interval of a gain holds the fitted models fixed, and so speaks of these models only."""
+
+    ADAPTIVE = auto()
+    RACED = auto()
+    ONE_REPEAT = auto()
+    NO_PICK = auto()
+    LEARNED_WEIGHTS = auto()
+    ONE_SAMPLE = auto()
+
+
 class Why(Code):
     # Scores and their intervals
     NO_EVAL = auto()
@@ -58,6 +69,8 @@ class Why(Code):
     SHORT_RACE = auto()  # repeats before the first drop
     NO_ANSWERS = auto()
     NO_BASELINE = auto()
+    NO_REFERENCE = auto()  # role
+    NO_MODEL = auto()
     # The gap
     NO_HOLDOUT = auto()
     NO_DAYS = auto()
@@ -73,3 +86,4 @@ class Why(Code):
     NEEDS_OUTPUTS = auto()
     NO_ERROR_BARS = auto()
     NO_ORDER = auto()
+    NO_UNTUNED = auto()

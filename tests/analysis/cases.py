@@ -74,13 +74,13 @@ def evidence(
     return evidence_of(Shape(size, draw), listed, outputs, pools)
 
 
-def run_of(*samples, report=None):
+def run_of(*samples, report=None, search="random", facts=None):
     study = Study.parse(
-        {"name": "case", "task": {"name": "table"}, "learner": {"name": "case"}, "report": report or {}}
+        {"name": "case", "task": {"name": "table"}, "learner": {"name": "case"}, "report": report or {}, "search": search}
     )
     metric = samples[0].folds[0].pool(TEST, 0, 0).metric
     return Run(
-        study, Understanding(metric), list(samples), "custom", len(samples[0].trials), samples[0].repeats
+        study, Understanding(metric, facts=facts or {}), list(samples), "custom", len(samples[0].trials), samples[0].repeats
     )
 
 

@@ -70,7 +70,7 @@ def test_the_summary_is_what_a_reader_recomputes(metric):
     assert sample["pearson"] == pytest.approx(stats.pearsonr(table.eval_mean, table.test_mean)[0])
     assert sample["spearman"] == pytest.approx(stats.spearmanr(table.eval_mean, table.test_mean)[0])
     assert sample["beats_baseline"] is True
-    assert any(sentence.startswith("Tuning helped") for sentence in verdict(findings))
+    assert sample["gain_over_average_trial"] == pytest.approx(sign * (selected.test_mean - table.test_mean.mean()))
 
     order = (-sign * table.eval_mean).argsort().to_numpy()
     top = [TWINS[metric](labels, np.mean([bagged[t] for t in order[:k]], axis=0)) for k in range(1, 7)]
@@ -129,7 +129,7 @@ def test_permuting_the_test_labels_changes_no_selection():
 
 def test_an_ensembles_interval_narrows_with_the_pool():
     gains = [
-        analyse(run_of(evidence(noisy(NOISES), trials=3, rows=rows))).main.rules["top_k"].gain
+        analyse(run_of(evidence(noisy(NOISES), trials=3, rows=rows))).main.rules["top_k"].single_gain
         for rows in (200, 3200)
     ]
     assert (gains[0].high - gains[0].low) / (gains[1].high - gains[1].low) == pytest.approx(4, rel=0.4)
@@ -212,7 +212,7 @@ def test_reshuffled_splits_null_what_needs_paired_rows():
     reasons = summary_of(findings)["reasons"]
     for name in ("corrected", "tied_with_selected", "rules.greedy", "rules.stacking", "rules.racing"):
         assert "reshuffled" in reasons[name]
-    assert findings.main.rules["top_k"].gain.positive
+    assert findings.main.rules["top_k"].single_gain.positive
 
 
 def test_trials_keep_their_numbers_and_columns_their_meaning():

@@ -74,14 +74,19 @@ def test_a_halving_pattern_uses_all_its_cells(metric, twin, sign):
     labels, order, table = fold.pool(TEST, 0, 0).labels, by_eval(fold, sign), found.trials
     assert sorted(table.repeats) == [1] * 18 + [3] * 6 + [9] * 3
     assert found.rules["best_mean"].fits == 63
-    assert table.eval_mean.tolist() == pytest.approx([*map(eval_mean, fold.fits)])
+
+    def finalists(repeats):
+        return np.mean([eval_mean(fold.fits[at][:repeats]) for at in order[:3]])
+
+    shifted = [eval_mean(fits) - finalists(len(fits)) + finalists(9) for fits in fold.fits]
+    assert table.eval_mean.tolist() == pytest.approx(shifted)
     assert table.test_mean.tolist() == pytest.approx([twin(labels, bag(fits)) for fits in fold.fits])
     assert table.sort_values("eval_rank").trial.tolist() == order
     # The best mean of all belongs to a trial that was dropped, and only had its luck.
     assert found.selected.trial == order[0] != (sign * table.eval_mean).idxmax()
-    assert (
-        found.selected.test.value == table.test_mean[order[0]] == pytest.approx(found.by_trials.test.iat[-1])
-    )
+    assert found.selected.test.value == table.test_mean[order[0]]
+    assert found.by_trials.test.iat[-1] == pytest.approx(table.test_single[order[0]])
+    assert found.pearson.value == pytest.approx(stats.pearsonr(table.eval_mean, table.test_single)[0])
     top = [twin(labels, np.mean([bag(fold.fits[at]) for at in order[:k]], axis=0)) for k in range(1, 28)]
     assert found.top_k.test.tolist() == pytest.approx(top)
     assert found.rules["top_k"].test.value == pytest.approx(top[9])
@@ -130,7 +135,7 @@ def test_every_fold_selects_for_itself_and_the_test_rows_are_pooled(metric, twin
     assert (found.selected.trial, found.selected.params) == (3, {"depth": 1})
     assert [found.selected.eval.value, found.selected.test.value] == pytest.approx([seen, test])
     assert found.trials.test_mean.tolist() == pytest.approx(rows)
-    assert found.tuning_gain.value == pytest.approx(sign * (test - np.mean(rows)))
+    assert found.gain_over_average_trial.value == pytest.approx(sign * (test - np.mean(rows)))
     assert found.gap.selection.value == pytest.approx(seen - single(ROW_HOLDOUT))
     assert found.gap.bagging.value == pytest.approx(test - single(TEST))
     assert found.baselines[0].edge.value == pytest.approx(sign * (test - found.baselines[0].score))
@@ -139,6 +144,13 @@ def test_every_fold_selects_for_itself_and_the_test_rows_are_pooled(metric, twin
     # Of four trials, the best of a random two is the first, second or third in 3, 2 and 1 of six cases.
     shorter = np.average([pooled([order[rank] for order in orders]) for rank in range(3)], weights=[3, 2, 1])
     assert found.levers[0].gain.value == pytest.approx(sign * (test - shorter))
+    within = [
+        stats.pearsonr(
+            [*map(eval_mean, fold.fits)], [twin(fold.pool(TEST, 0, 0).labels, bag(fits)) for fits in fold.fits]
+        )[0]
+        for fold in folds
+    ]
+    assert found.pearson.value == pytest.approx(np.mean(within))
     report = report_of(cells)
     assert "3 folds" in report.verdict[0]
     assert report.summary["budget"]["complete"]
@@ -164,7 +176,7 @@ def test_a_trial_that_learnt_nothing_is_named_and_carries_no_average_or_axis():
     assert (sample["learnt_nothing"], findings.trials.learnt.sum()) == ([1], 6)
     assert "learnt nothing: trial 1." in report.warnings[0]
     assert sample["pearson"] == pytest.approx(stats.pearsonr(others.eval_mean, others.test_mean)[0])
-    assert sample["tuning_gain"] == pytest.approx(sample["selected"]["test"] - others.test_mean.mean())
+    assert sample["gain_over_average_trial"] == pytest.approx(sample["selected"]["test"] - others.test_mean.mean())
     main_figure(findings).draw(figure := Figure(layout="constrained"))
     assert figure.axes[0].get_ylim()[0] > findings.trials.test_mean[1] + 0.1
 
@@ -181,7 +193,7 @@ def test_on_noise_the_verdict_says_that_nothing_was_learnt_and_keeps_its_numbers
     assert sample["beats_baseline"] is False
     assert None not in [
         sample["selected"]["test"],
-        *map(sample.get, ("pearson", "tuning_gain", "detectable_edge")),
+        *map(sample.get, ("pearson", "gain_over_average_trial", "detectable_edge")),
     ]
 
 
@@ -192,4 +204,4 @@ def test_a_lone_trial_that_learnt_is_compared_with_the_others_only_on_noise(sign
 
     found = analyse(run_of(marked(evidence(predict, 4), idle={1, 2, 3}))).main
     assert (found.selected.trial, found.beats_baseline) == (0, bool(signal))
-    assert [found.pearson.value is None, found.tuning_gain.value is None] == [bool(signal)] * 2
+    assert [found.pearson.value is None, found.gain_over_average_trial.value is None] == [bool(signal)] * 2

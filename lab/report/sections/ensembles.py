@@ -26,7 +26,7 @@ def section(run: Run, findings: RunFindings) -> list[Block]:
     )
     caption = (
         "The average of the top k trials by eval score; a positive gain is an improvement. Brackets: 95% "
-        "intervals."
+        "intervals, for these fitted models only; the selection rules allow for another seed."
     )
     table = Table("top-k", caption + scored(findings), frame, {"k": value_text}, landmarks(top_k["k"]))
     return [_plot(findings, top_k), table]
@@ -64,6 +64,6 @@ def _plot(findings: RunFindings, top_k: pd.DataFrame) -> Plot:
     caption = (
         f"Left: the test scores of the top {min(len(sample.trials), MAX_TRIALS)} trials, and that of the "
         f"averaged output of the top {k}. Right: the gain on test of averaging the top k. Shaded: the 95% "
-        f"interval of the paired difference, which resamples {sample.unit_name}."
+        f"interval of the paired difference, which resamples {sample.unit_name} and holds these models fixed."
     )
     return Plot("ensembles", caption + about(findings), draw, 3.4)

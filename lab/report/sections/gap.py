@@ -16,11 +16,13 @@ from lab.stats.estimate import Estimate, Missing
 
 MEANINGS = {
     "selection": "eval less row holdout: picking the winner, and the sample's luck",
+    "winning": "part of selection: how much more eval flatters the winner than the first ten trials",
+    "luck": "the rest of selection: the luck of the eval rows, which all trials share",
     "overlap": "row holdout less day holdout: what the model memorised about its days or groups",
     "drift": "day holdout less test: how the test period differs",
     "unseparated": "eval less single test: selection, overlap and drift together",
     "bagging": "bagged less single test: averaging the repeats' models",
-    "total": "eval less test: the terms above, with bagging subtracted",
+    "total": "eval less test: the sum of the terms, with bagging subtracted and selection counted once",
 }
 
 
@@ -47,7 +49,7 @@ def section(run: Run, findings: RunFindings) -> list[Block]:
 
 
 def _waterfall(findings: RunFindings, gap: Gap, selected: Pick) -> Plot:
-    terms = {name: getattr(gap, name) for name in MEANINGS if name != "total"}
+    terms = {name: getattr(gap, name) for name in MEANINGS if name not in ("winning", "luck", "total")}
     steps = {
         name: term.times(1 if name == "bagging" else -1)
         for name, term in terms.items()

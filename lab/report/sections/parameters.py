@@ -8,6 +8,7 @@ import pandas as pd
 
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
+from lab.analysis.sample import SampleFindings
 from lab.analysis.search import SearchFindings
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, shown_as
@@ -27,6 +28,10 @@ SIDES = (("eval", style.EVAL, "o", -0.17), ("test", style.TEST, "^", 0.17))
 @shown_as("Parameters")
 def section(run: Run | None, findings: Findings) -> list[Block]:
     sample = findings.main
+    if isinstance(sample, SampleFindings) and not sample.evidence.same_trials:
+        return [
+            Paragraph("Each fold chose its own parameters, so none belong with the pooled scores.", "note")
+        ]
     names = varied(sample)
     pages = [names[start : start + PANELS] for start in range(0, min(len(names), MAX_PARAMETERS), PANELS)]
     blocks: list[Block] = [_plot(findings, page, number) for number, page in enumerate(pages, 1)]

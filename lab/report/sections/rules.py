@@ -10,6 +10,10 @@ from lab.report.blocks import Block, Paragraph, Plot, Table, shown_as
 from lab.report.estimates import RULE_LABELS, about, ends, rule_label, scored, spread, trial_title, why_null
 
 CAVEAT = "Picking a rule by its test score is selection too: the winner here is flattered in its turn."
+SCOPE = (
+    "Bagged gains also allow for another seed, unless a note says otherwise; single gains are those of these "
+    "fitted models only."
+)
 
 
 @shown_as("Selection rules")
@@ -42,7 +46,8 @@ def _plot(findings: RunFindings, rules: list[Rule]) -> Plot:
 
     caption = (
         f"Each rule's gain in test {findings.metric.label} over picking the best mean; right of zero is "
-        f"better. Bars: 95% intervals of the paired difference, which resample {findings.main.unit_name}."
+        f"better. Bars: 95% intervals of the paired difference, which resample {findings.main.unit_name}. "
+        f"{SCOPE}"
     )
     return Plot("rules", caption + about(findings), draw, style.forest_height(len(rules)) + 0.4)
 
@@ -61,7 +66,7 @@ def _table(findings: RunFindings, rules: list[Rule]) -> Table:
     caption = (
         "What each rule picks from eval data, its gain on test over the best mean, and how many of the "
         f"{cells:,} fits it would have saved. Eval scores of greedy selection and stacking are cross-fitted. "
-        "Brackets: 95% intervals."
+        f"Brackets: 95% intervals. {SCOPE}"
     )
     return Table("rules", caption + scored(findings), frame)
 

@@ -6,12 +6,13 @@ import math
 import numpy as np
 
 from lab.analysis.findings import Findings
+from lab.analysis.sample import SampleFindings
 from lab.analysis.search import Pick, SearchFindings
 from lab.lazy import load
 from lab.report import style
 from lab.report.blocks import Plot
 from lab.report.estimates import about, column, drawn, found, sample_title, trial_title
-from lab.report.wording import number
+from lab.report.wording import count, number
 from lab.stats.estimate import Estimate
 
 MAX_PANELS = 12
@@ -28,9 +29,19 @@ def test_against_eval(findings: Findings) -> Plot:
         alpha = _bar_alpha(len(x)) * 0.7
         style.error_bars(ax, y, *_bar(sample, "eval"), horizontal=True, alpha=alpha, linewidth=0.8)
         style.error_bars(ax, x, *_bar(sample, "test"), alpha=alpha, linewidth=0.8)
-        if np.isfinite(x + y).any():
-            size = marker_size(len(x)) ** 2 * 1.3
-            load("seaborn:scatterplot")(x=x, y=y, ax=ax, color=style.EVAL, s=size, linewidth=0.3, zorder=3)
+        for label_of_rung, shown, marker in _repeats(sample) or [(None, np.ones(len(x), bool), "o")]:
+            if np.isfinite(x + y)[shown].any():
+                marks = {"s": marker_size(len(x)) ** 2 * 1.3, "marker": marker, "label": label_of_rung}
+                load("seaborn:scatterplot")(
+                    x=x[shown],
+                    y=y[shown],
+                    ax=ax,
+                    color=style.EVAL,
+                    linewidth=0.3,
+                    zorder=3,
+                    legend=False,
+                    **marks,
+                )
         mark_picks(ax, sample, x, y)
         ax.set_xlabel(f"Eval {label}" + _bar_label(sample, "eval"))
         ax.set_ylabel(f"Test {label}" + _bar_label(sample, "test"))
@@ -42,6 +53,12 @@ def test_against_eval(findings: Findings) -> Plot:
 
     caption = "Test score against eval score, a point for each trial."
     caption += f" Bars: {'; '.join(bars)}." if bars else ""
+    if isinstance(sample, SampleFindings) and len(sample.picks) > 1:
+        caption += " The correlations are means of those within each fold, since the folds share their rows."
+    if _repeats(sample):
+        caption += (
+            " Correlations take single models' test scores, since trials have unequal numbers to average."
+        )
     return Plot("test-against-eval", caption + _direction(findings) + about(findings), draw, 4.4)
 
 
@@ -54,7 +71,8 @@ def by_rank(findings: Findings, side: str) -> Plot:
         ax = figure.subplots()
         x, y = positions(sample), drawn(sample, f"{side}_mean")
         style.error_bars(ax, x, *_bar(sample, side), color=color, alpha=_bar_alpha(len(x)))
-        ax.plot(x, y, "o", color=color, markersize=marker_size(len(x)))
+        for label, shown, marker in _repeats(sample) or [(None, np.ones(len(x), bool), "o")]:
+            ax.plot(x[shown], y[shown], marker, color=color, markersize=marker_size(len(x)), label=label)
         mark_picks(ax, sample, x, y)
         if side == "test":
             _mark_baselines(ax, sample)
@@ -94,6 +112,18 @@ def every_sample(findings: Findings) -> Plot:
     which = "each sample" if len(samples) == len(findings.samples) else f"the last {MAX_PANELS} samples"
     caption = f"Test score against eval score in {which}, with Pearson's r. The panels have their own scales."
     return Plot("test-against-eval-by-sample", caption, draw, 0.8 + 2.0 * down)
+
+
+def _repeats(sample: SearchFindings) -> list[tuple[str | None, np.ndarray, str]]:
+    """After a race, for each number of repeats: its label, the trials that reached it, and their marker."""
+    repeats = column(sample.trials, "repeats")
+    rungs = np.unique(repeats)[::-1]
+    if sample.repeats is None or len(rungs) < 2:
+        return []
+    return [
+        (count(int(rung), "repeat"), repeats == rung, mark)
+        for rung, mark in zip(rungs, itertools.cycle("os^vP"), strict=False)
+    ]
 
 
 def positions(sample: SearchFindings) -> np.ndarray:

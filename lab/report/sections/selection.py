@@ -7,6 +7,7 @@ from lab.analysis.findings import Findings
 from lab.analysis.sample import SampleFindings
 from lab.analysis.search import Pick, SearchFindings
 from lab.core.study import Report
+from lab.core.task import LINEAR, UNTUNED
 from lab.report.blocks import Block, Bullets, Format, Paragraph, Table, shown_as
 from lab.report.cells import value_text
 from lab.report.estimates import found, sample_title, scored, spread, trial_title, why_null
@@ -18,12 +19,14 @@ from lab.stats.estimate import Missing
 TOP = 10
 MAX_LISTED = 20
 MAX_DIAGNOSTICS = 3
+RIVALS = {UNTUNED: "the untuned learner", LINEAR: "a plain linear model"}
 
 
 @shown_as("Eval against test")
 def section(run: Run | None, findings: Findings) -> list[Block]:
     sample = findings.main
-    blocks: list[Block] = [scatter.test_against_eval(findings), *_picks(findings), *_search(sample)]
+    blocks: list[Block] = [scatter.test_against_eval(findings), *_picks(findings), *_references(findings)]
+    blocks += _search(sample)
     blocks += why_null((name, Missing(reason)) for name, reason in sample.reasons.items())
     # The published figures are AUCs.
     if run and run.study.report.published and findings.metric.name == "auc":
@@ -66,14 +69,34 @@ def _picks(findings: Findings) -> list[Block]:
     return blocks + why_null(scores)
 
 
+def _references(findings: Findings) -> list[Block]:
+    """The refitted model, and what takes no tuning."""
+    if not isinstance(sample := findings.main, SampleFindings):
+        return []
+    rivals = {RIVALS[role]: each for role, each in sample.references.items() if not isinstance(each, Missing)}
+    scores = {} if isinstance(sample.model, Missing) else {"the refitted model": sample.model.test}
+    if not rivals and not scores:
+        return []
+    scores |= {"the selected trial": sample.winner.test} | {name: each.test for name, each in rivals.items()}
+    frame = pd.DataFrame(
+        {"Model": name.capitalize()}
+        | spread("Test", score)
+        | (spread("The selected trial's gain over it", rivals[name].gain) if name in rivals else {})
+        for name, score in scores.items()
+    )
+    caption = "Test scores with and without tuning. Brackets: 95% intervals."
+    notes = why_null((f"the gain over {name}", each.gain) for name, each in rivals.items())
+    return [Table("references", caption + scored(findings), frame), *notes]
+
+
 def _search(sample: SearchFindings) -> list[Block]:
     facts = [
         ("Pearson", "Pearson correlation of eval and test scores", sample.pearson),
         ("Spearman", "Spearman (rank) correlation", sample.spearman),
         (
-            "the gain from tuning",
-            "Gain from tuning, the selected trial's test score over the average trial's",
-            sample.tuning_gain,
+            "the gain over the average trial",
+            "Gain of the selected trial's test score over the average trial's",
+            sample.gain_over_average_trial,
         ),
         ("regret", "Regret, by how much the best on test beats the selected trial", sample.regret),
         (
@@ -83,6 +106,8 @@ def _search(sample: SearchFindings) -> list[Block]:
         ),
         ("overtuning", "Overtuning in the order that the trials ran", sample.overtuning_in_order),
     ]
+    if sample.adaptive:  # the order of the run is its only ordering
+        del facts[-2]
     items = [f"{meaning}: {with_interval(fact)}." for _, meaning, fact in facts if fact.value is not None]
     if not isinstance(optimism := found(sample, "optimism"), Missing):
         items.append(
@@ -123,6 +148,7 @@ def top_trials(findings: Findings) -> Table:
     titles = {
         "eval_rank": "Rank",
         "name" if sample.named else "trial": "Trial",
+        **({"learner": "Learner"} if getattr(sample.selected, "learner", "") else {}),
         "eval_mean": "Eval",
         "eval_se": "Eval SE",
     }

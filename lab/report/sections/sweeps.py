@@ -5,6 +5,7 @@ import pandas as pd
 
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
+from lab.analysis.sample import SampleFindings
 from lab.analysis.search import Pick, SearchFindings
 from lab.core.sizes import format_size
 from lab.report import style
@@ -162,13 +163,26 @@ def _sweep_plot(findings: Findings, sweep: pd.DataFrame, axis: str) -> Plot:
         f"up to {BANDS[axis]}: the middle 90% of orderings, which is no confidence interval. All orderings "
         f"end in the same selection, so a flat end does not show that more {axis} would not help."
     )
-    return Plot(f"{axis[:-1]}-sweep", caption + about(findings), draw, 2.7)
+    if findings.main.adaptive:
+        caption = "What selection gave after each trial, in the order of the run, since the search adapts."
+    return Plot(f"{axis[:-1]}-sweep", caption + _singles(findings) + about(findings), draw, 2.7)
+
+
+def _singles(findings: Findings) -> str:
+    sample = findings.main
+    raced = isinstance(sample, SampleFindings) and any(fold.raced for fold in sample.evidence.folds)
+    return (
+        " Test scores are those of single models, since the trials have unequal numbers to average." * raced
+    )
 
 
 def _sweep_table(findings: Findings, sweep: pd.DataFrame, axis: str) -> Table:
     frame = titled(sweep, {axis: axis.capitalize(), **SERIES, "relative_overtuning": "Relative overtuning"})
     formats: dict[str, Format] = {axis.capitalize(): value_text, "Relative overtuning": ".2f"}
     caption = f"Selection by number of {axis}: means over orderings. Brackets: the middle 90% of orderings."
+    if findings.main.adaptive:
+        caption = "Selection by number of trials, in the order of the run."
+    caption += _singles(findings)
     if "Relative overtuning" in frame:
         caption += " Relative overtuning is undefined where tuning gained less than 0.001 on test."
     return Table(f"{axis[:-1]}-sweep", caption + scored(findings), frame, formats, landmarks(sweep[axis]))
