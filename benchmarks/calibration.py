@@ -73,7 +73,11 @@ def claims(world, findings):
     yield "Gap: drift", gap.drift, new - single
     yield "Gap: bagging", gap.bagging, bagged[selected] - single
     yield "Edge over chance", found.baselines[0].edge, sign * (bagged[selected] - world.chance)
-    yield "Gain over the average trial", found.gain_over_average_trial, sign * (bagged[selected] - bagged.mean())
+    yield (
+        "Gain over the average trial",
+        found.gain_over_average_trial,
+        sign * (bagged[selected] - bagged.mean()),
+    )
 
     evals = sign * found.evidence.last_search.scores[EVAL]
     order = ranking(evals.mean(axis=1))

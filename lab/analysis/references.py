@@ -59,10 +59,14 @@ def refitted_model(evidence: Evidence, test: Pooled) -> RefittedModel | Missing:
 
 def _gain_from_data(model: Pooled, test: Pooled) -> Estimate:
     half = _beside(test, HALF_MODEL)
-    if half is None or any(a.trials[0] != b.trials[0] for a, b in zip(model.folds, half.folds, strict=True)):
+    if half is None or _leaders(half) != _leaders(model):  # the leader's own refit may have failed
         return Estimate.null(Why.NO_REFERENCE.given(HALF_MODEL))
     gain = test.pool.metric.sign * paired(test.scores(model.output(0)), test.scores(half.output(0)))
     return these_models(test.estimate(gain), Fixed.ONE_SAMPLE)
+
+
+def _leaders(cells: Pooled) -> list[int]:
+    return [fold.trials[0].number for fold in cells.folds]
 
 
 def _beside(test: Pooled, role: str) -> Pooled | None:

@@ -76,11 +76,22 @@ def evidence(
 
 def run_of(*samples, report=None, search="random", facts=None):
     study = Study.parse(
-        {"name": "case", "task": {"name": "table"}, "learner": {"name": "case"}, "report": report or {}, "search": search}
+        {
+            "name": "case",
+            "task": {"name": "table"},
+            "learner": {"name": "case"},
+            "report": report or {},
+            "search": search,
+        }
     )
     metric = samples[0].folds[0].pool(TEST, 0, 0).metric
     return Run(
-        study, Understanding(metric, facts=facts or {}), list(samples), "custom", len(samples[0].trials), samples[0].repeats
+        study,
+        Understanding(metric, facts=facts or {}),
+        list(samples),
+        "custom",
+        len(samples[0].trials),
+        samples[0].repeats,
     )
 
 

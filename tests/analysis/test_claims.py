@@ -32,7 +32,12 @@ def beside(cells, **noises):
     metric, repeats = cells.folds[0].pool(TEST, 0, 0).metric.name, cells.repeats
     references = {
         role.replace("_", " "): evidence(
-            noisy(each), len(each), repeats if role == UNTUNED else 1, metric, test=cells.folds[0].pool(TEST, 0, 0), draw=at
+            noisy(each),
+            len(each),
+            repeats if role == UNTUNED else 1,
+            metric,
+            test=cells.folds[0].pool(TEST, 0, 0),
+            draw=at,
         ).folds[0]
         for at, (role, each) in enumerate(noises.items(), 1)
     }
@@ -95,14 +100,20 @@ def test_tuning_is_judged_against_the_untuned_learner_and_not_the_average_trial(
 
 
 def test_the_model_is_the_headline_and_is_what_must_beat_chance():
-    cells = beside(evidence(noisy([1, 1]), 2, metric="brier"), model=[9, 9], half_model=[30], final_model=[1, 1])
+    cells = beside(
+        evidence(noisy([1, 1]), 2, metric="brier"), model=[9, 9], half_model=[30], final_model=[1, 1]
+    )
     references, labels = cells.folds[0].references, cells.folds[0].pool(TEST, 0, 0).labels
     references[FINAL_MODEL].trials.reverse()
     report = report_of(cells)
     (sample,) = report.summary["samples"]
     both, leader, half = (
         brier_score_loss(labels, bag(fits))
-        for fits in ([row[0] for row in references[MODEL].fits], references[MODEL].fits[0], references[HALF_MODEL].fits[0])
+        for fits in (
+            [row[0] for row in references[MODEL].fits],
+            references[MODEL].fits[0],
+            references[HALF_MODEL].fits[0],
+        )
     )
     assert sample["model"] == {
         "test": pytest.approx(both),
@@ -143,7 +154,15 @@ def test_k_folds_are_widened_and_folds_that_walk_forward_are_not():
 
 def test_a_race_on_noise_is_corrected_to_chance_and_speaks_of_its_own_models():
     def race(seed):
-        cells = evidence(lambda _, labels, rng, part: rng.random(len(labels)), 27, 5, holdouts=(), rows=80, windows=5, seed=seed)
+        cells = evidence(
+            lambda _, labels, rng, part: rng.random(len(labels)),
+            27,
+            5,
+            holdouts=(),
+            rows=80,
+            windows=5,
+            seed=seed,
+        )
         return found(halved(cells, 1))
 
     races = [race(seed) for seed in range(25)]
@@ -166,7 +185,10 @@ def test_tpe_is_swept_in_the_order_of_the_run_and_nothing_assumes_a_random_searc
 def test_parameters_that_differ_by_fold_never_stand_beside_pooled_scores():
     cells = three_folds("auc")
     own = [Trial(at, {"depth": 50 + at}, learner="ab"[at % 2]) for at in range(4)]
-    folds = [replace(fold, trials=[replace(t, learner="ab"[t.number % 2]) for t in fold.trials]) for fold in cells.folds]
+    folds = [
+        replace(fold, trials=[replace(t, learner="ab"[t.number % 2]) for t in fold.trials])
+        for fold in cells.folds
+    ]
     cells = replace(cells, folds=folds, final=replace(cells.final, trials=own))
     sample = found(cells, search="tpe")
     assert "depth" not in sample.trials and sample.trials.learner.tolist() == list("abab")

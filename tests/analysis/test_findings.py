@@ -70,7 +70,9 @@ def test_the_summary_is_what_a_reader_recomputes(metric):
     assert sample["pearson"] == pytest.approx(stats.pearsonr(table.eval_mean, table.test_mean)[0])
     assert sample["spearman"] == pytest.approx(stats.spearmanr(table.eval_mean, table.test_mean)[0])
     assert sample["beats_baseline"] is True
-    assert sample["gain_over_average_trial"] == pytest.approx(sign * (selected.test_mean - table.test_mean.mean()))
+    assert sample["gain_over_average_trial"] == pytest.approx(
+        sign * (selected.test_mean - table.test_mean.mean())
+    )
 
     order = (-sign * table.eval_mean).argsort().to_numpy()
     top = [TWINS[metric](labels, np.mean([bagged[t] for t in order[:k]], axis=0)) for k in range(1, 7)]

@@ -146,7 +146,8 @@ def test_every_fold_selects_for_itself_and_the_test_rows_are_pooled(metric, twin
     assert found.levers[0].gain.value == pytest.approx(sign * (test - shorter))
     within = [
         stats.pearsonr(
-            [*map(eval_mean, fold.fits)], [twin(fold.pool(TEST, 0, 0).labels, bag(fits)) for fits in fold.fits]
+            [*map(eval_mean, fold.fits)],
+            [twin(fold.pool(TEST, 0, 0).labels, bag(fits)) for fits in fold.fits],
         )[0]
         for fold in folds
     ]
@@ -176,7 +177,9 @@ def test_a_trial_that_learnt_nothing_is_named_and_carries_no_average_or_axis():
     assert (sample["learnt_nothing"], findings.trials.learnt.sum()) == ([1], 6)
     assert "learnt nothing: trial 1." in report.warnings[0]
     assert sample["pearson"] == pytest.approx(stats.pearsonr(others.eval_mean, others.test_mean)[0])
-    assert sample["gain_over_average_trial"] == pytest.approx(sample["selected"]["test"] - others.test_mean.mean())
+    assert sample["gain_over_average_trial"] == pytest.approx(
+        sample["selected"]["test"] - others.test_mean.mean()
+    )
     main_figure(findings).draw(figure := Figure(layout="constrained"))
     assert figure.axes[0].get_ylim()[0] > findings.trials.test_mean[1] + 0.1
 

@@ -21,9 +21,15 @@ def shown(frame, **options):
 
 def test_intervals_fold_into_their_estimate():
     frame = pd.DataFrame(
-        {"AUC": [0.75, 0.5, 0.6, np.nan], "AUC low": [0.7, np.nan, 0.4, np.nan], "AUC high": [0.8, 1, np.nan, np.nan]}
+        {
+            "AUC": [0.75, 0.5, 0.6, np.nan],
+            "AUC low": [0.7, np.nan, 0.4, np.nan],
+            "AUC high": [0.8, 1, np.nan, np.nan],
+        }
     )
-    assert shown(frame) == {"AUC": ["0.750 [0.700, 0.800]", "0.500 [at most 1.000]", "0.600 [at least 0.400]", cells.DASH]}
+    assert shown(frame) == {
+        "AUC": ["0.750 [0.700, 0.800]", "0.500 [at most 1.000]", "0.600 [at least 0.400]", cells.DASH]
+    }
 
 
 @pytest.mark.parametrize(

@@ -75,8 +75,14 @@ def _references(findings: Findings) -> list[Block]:
         return []
     rivals = {RIVALS[role]: each for role, each in sample.references.items() if not isinstance(each, Missing)}
     scores = {} if isinstance(sample.model, Missing) else {"the refitted model": sample.model.test}
+    absent = why_null(
+        [
+            ("the refitted model", sample.model),
+            *((RIVALS[role], each) for role, each in sample.references.items()),
+        ]
+    )
     if not rivals and not scores:
-        return []
+        return [*absent]
     scores |= {"the selected trial": sample.winner.test} | {name: each.test for name, each in rivals.items()}
     frame = pd.DataFrame(
         {"Model": name.capitalize()}
@@ -85,8 +91,20 @@ def _references(findings: Findings) -> list[Block]:
         for name, score in scores.items()
     )
     caption = "Test scores with and without tuning. Brackets: 95% intervals."
-    notes = why_null((f"the gain over {name}", each.gain) for name, each in rivals.items())
-    return [Table("references", caption + scored(findings), frame), *notes]
+    gains = {f"the gain over {name}": each.gain for name, each in rivals.items()}
+    if not isinstance(sample.model, Missing):
+        gains["the model's gain from twice the data"] = sample.model.gain_from_twice_the_data
+    notes = why_null(
+        [
+            *gains.items(),
+            *(
+                (f"the score of {name}", each)
+                for name, each in scores.items()
+                if each is not sample.winner.test
+            ),
+        ]
+    )
+    return [Table("references", caption + scored(findings), frame), *notes, *absent]
 
 
 def _search(sample: SearchFindings) -> list[Block]:
