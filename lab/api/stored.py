@@ -14,7 +14,7 @@ from lab.analysis.evidence import Evidence, Fit, Fold, Run
 from lab.core.keys import digest
 from lab.core.metric import Metric, stored_metric
 from lab.core.study import Study, Trial
-from lab.core.task import SEARCH, Understanding
+from lab.core.task import SEARCH, Pool, Understanding
 from lab.engine.schedule import Schedule
 from lab.errors import InputError
 from lab.store.codec import to_json
@@ -184,13 +184,21 @@ class _Reader:
             return None
         cell, pools = checked(self.store.cell, scores["cell"], True), scores["pools"]
         self.succeeded = True
-        output = partial(checked, self.store.output, scores["cell"], cell)
+        tuned = scores.get("tuned", {})
+
+        def pool(part: str) -> Pool:
+            return checked(self._pool, pools[part])
+
+        def output(part: str) -> np.ndarray:
+            stored = checked(self.store.output, scores["cell"], cell, part)
+            return pool(part).adjusted(stored, tuned, part) if tuned else stored
+
         return Fit(
             scores["scores"],
             cell["seconds"],
-            cell["diagnostics"],
+            cell["diagnostics"] | tuned,
             pools,
             output,
-            lambda part: checked(self._pool, pools[part]),
+            pool,
             partial(checked, self.store.files, scores["cell"], cell),
         )

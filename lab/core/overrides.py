@@ -54,7 +54,7 @@ def qualify(document: Document, key: str, value: Any, sections: Mapping[str, Col
         choices = searched.get("choices", []) if isinstance(searched, dict) else searched
         one_choice = isinstance(value, list) and any(isinstance(choice, list) for choice in choices)
         return f"space.{key}" if isinstance(value, list | dict) and not one_choice else f"params.{key}"
-    if key == "objective" and value not in (None, "binary", "regression"):
+    if key == "objective" and value not in (None, "binary", "multiclass", "regression"):
         return "params.objective"  # a loss, where data.objective is the kind of label
     homes = [f"{section}.{key}" for section, keys in sections.items() if key in keys]
     if len(homes) > 1:

@@ -33,6 +33,8 @@ SEARCH, UNTUNED, LINEAR = "search", "untuned", "linear"
 MODEL, HALF_MODEL, FINAL_MODEL = "model", "half model", "final model"
 Refit = Literal["", "train", "half", "all"]
 
+THRESHOLD = "threshold"  # among the diagnostics of a cell whose metric scores decisions
+
 RESAMPLES = 1_000
 TEST_RESAMPLES = 20
 
@@ -90,6 +92,18 @@ class Pool(ABC):
 
     def score(self, output: np.ndarray) -> float:
         return float(self.weighted(output, np.ones((1, self.units)))[0])
+
+    def tune(self, output: np.ndarray) -> dict[str, Any]:
+        """What the metric needs picked on these eval rows, such as a threshold, as JSON.
+
+        It joins the cell's diagnostics. A refit, which has no eval rows, takes the mean of its trial's
+        `threshold`.
+        """
+        return {}
+
+    def adjusted(self, output: np.ndarray, tuned: dict[str, Any], part: str) -> np.ndarray:
+        """The output as it is scored under what `tune` picked. The store keeps the model's own."""
+        return output
 
     @classmethod
     def join(cls, pools: Sequence[Self]) -> Self:

@@ -2,13 +2,14 @@
 
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from lab.core.keys import derive_seed, digest
 from lab.core.learner import Learner
 from lab.core.settings import Params
 from lab.core.study import Study, Trial
-from lab.core.task import Sample, Split, Understanding
+from lab.core.task import THRESHOLD, Sample, Split, Understanding
 from lab.errors import InputError
 from lab.search.procedure import Work, procedure
 from lab.search.rounds import Ask, Rounds
@@ -25,6 +26,7 @@ class Cell:
     params: Params  # effective
     seed: int
     lesson: Any = None  # for a refit
+    tuned: dict[str, Any] = field(default_factory=dict)  # likewise; it decides scores, and no output
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ class Plan:
         lesson = self.learners[learner].lesson(ask.after) if ask.refit else None
         rows = sample.refit_fingerprint(ask.refit) if ask.refit else sample.fingerprint
         key = digest(rows, astuple(split), self._identities[learner], params, lesson, seed)
-        return Cell(key, position, split, learner, params, seed, lesson)
+        thresholds = [cell[THRESHOLD] for cell in ask.after if THRESHOLD in cell]
+        tuned = {THRESHOLD: fmean(thresholds)} if thresholds else {}
+        return Cell(key, position, split, learner, params, seed, lesson, tuned)
 
     def procedure(self, position: int) -> Rounds[None]:
         firsts = [at for at, sample in enumerate(self.samples) if sample.fold == 0]

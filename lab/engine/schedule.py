@@ -9,6 +9,7 @@ from lab.core.keys import digest
 from lab.core.task import EVAL, Pool, Split
 from lab.engine.plan import Cell, Plan
 from lab.engine.queue import CellQueue
+from lab.engine.worker import score
 from lab.search.rounds import Ask, Rounds, Told
 from lab.store.database import DamagedError
 from lab.store.store import CellResult, Store
@@ -52,8 +53,8 @@ class Schedule:
             self._advance(position)
 
     def _tell(self, key: str, result: CellResult) -> None:
-        score = self.plan.understanding.metric.sign * result.scores.get(EVAL, math.nan)
-        self._told[key] = Told(score, None if result.error else result.diagnostics)
+        merit = self.plan.understanding.metric.sign * result.scores.get(EVAL, math.nan)
+        self._told[key] = Told(merit, None if result.error else result.diagnostics | result.tuned)
 
     def _pools_of(self, position: int, split: Split) -> dict[str, Pool]:
         return self.plan.samples[position].pools(split)
@@ -63,7 +64,9 @@ class Schedule:
         if (cell.key, cell.sample) not in self._keys:
             metric, pools = self.plan.understanding.metric, self._pools(cell.sample, cell.split)
             answers = {part: pool.key for part, pool in pools.items()}
-            self._keys[cell.key, cell.sample] = digest(cell.key, metric.name, metric.version, answers)
+            self._keys[cell.key, cell.sample] = digest(
+                cell.key, metric.name, metric.version, answers, cell.tuned
+            )
         return self._keys[cell.key, cell.sample]
 
     def _advance(self, position: int) -> None:
@@ -103,11 +106,12 @@ class Schedule:
             return None
         outputs = {part: self._store.output(cell.key, record, part) for part in pools}
         self._store.files(cell.key, record)
-        result, scored = CellResult(record["seconds"], record["diagnostics"]), self._store.scores(key) or {}
+        result = CellResult(record["seconds"], record["diagnostics"], outputs)
+        scored = self._store.scores(key) or {}
         if "scores" in scored:
-            result.scores = scored["scores"]
+            result.scores, result.tuned = scored["scores"], scored.get("tuned", {})
             self._store.save_pools(self._task, pools.values())
         else:
-            result.scores = {part: pool.score(outputs[part]) for part, pool in pools.items()}
-            self._store.save_scores(cell.key, key, result.scores, self._task, pools)
+            score(result, cell, pools)
+            self._store.save_scores(cell.key, key, result, self._task, pools)
         return result

@@ -8,7 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 from lab.core.keys import digest
 from lab.core.learner import Learner
-from lab.core.task import Pool, Sample
+from lab.core.task import EVAL, Pool, Sample
 from lab.engine.plan import Cell
 from lab.errors import LabError
 from lab.store.store import CellResult
@@ -53,7 +53,8 @@ class Job:
                 result.files = model.save()
             except LabError as error:  # the study still gets its report
                 result.diagnostics = result.diagnostics | {"unsaved": str(error)}
-        for part, pool in sample.pools(cell.split).items():
+        pools = sample.pools(cell.split)
+        for part, pool in pools.items():
             # Scores come from the outputs as stored, so that the store reproduces them.
             output = model.predict(features[part], threads)
             if output.shape != pool.shape:
@@ -62,8 +63,16 @@ class Job:
             if not np.isfinite(output).all():
                 raise LabError(f"The model's {part} output holds values that are not finite.")
             result.outputs[part] = output
-            result.scores[part] = pool.score(output)
+        score(result, cell, pools)
         return result
+
+
+def score(result: CellResult, cell: Cell, pools: dict[str, Pool]) -> None:
+    """Fill in all that depends on the metric, from the result's outputs."""
+    result.tuned = tuned = pools[EVAL].tune(result.outputs[EVAL]) if EVAL in pools else cell.tuned
+    for part, pool in pools.items():
+        output = result.outputs[part]
+        result.scores[part] = pool.score(pool.adjusted(output, tuned, part) if tuned else output)
 
 
 def _as_stored(output: np.ndarray, pool: Pool) -> np.ndarray:

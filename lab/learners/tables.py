@@ -1,8 +1,17 @@
 """What the learners of tables share."""
 
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
 import numpy as np
 
 FAR = 10_000  # spreads from zero, where float32 starts to blur the differences between labels
+
+# A refit takes half the learning rate and twice the trees, and a fifth more for its quarter more rows.
+SLOWDOWN = 2.0
+MORE_TREES, MORE_ROWS = 1.2, 1.25
+MOST_GROWTH = 3.0  # in rows, either way; beyond it a search says too little about the number of trees
 
 
 def label_offset(labels: np.ndarray) -> float:
@@ -12,5 +21,34 @@ def label_offset(labels: np.ndarray) -> float:
     return float(middle) if abs(middle) > FAR * np.median(np.abs(values - middle)) else 0.0
 
 
-def as_output(predictions: np.ndarray, binary: bool) -> np.ndarray:
-    return predictions.astype(np.float32 if binary else np.float64).reshape(-1, 1)
+def as_output(predictions: np.ndarray, probabilities: bool) -> np.ndarray:
+    output = predictions.astype(np.float32 if probabilities else np.float64)
+    return output[:, None] if output.ndim == 1 else output
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """Where early stopping ended a booster, and on how many fit rows."""
+
+    trees: float
+    rows: float
+    rate: float = 0.0  # the learning rate, where the booster picks its own from the number of rounds
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        return {"stopped": asdict(self)}
+
+    def carries_to(self, rows: int) -> bool:
+        return 1 / MOST_GROWTH <= rows / self.rows <= MOST_GROWTH
+
+    def refit(self, rows: int, most_trees: int) -> tuple[int, float]:
+        """The trees of a refit on `rows`, and what to divide its rate by: less where the cap is near."""
+        trees = min(self.trees * MORE_TREES * (rows / self.rows / MORE_ROWS) ** 0.5, most_trees)
+        slowdown = min(SLOWDOWN, most_trees / trees)
+        return max(round(trees * slowdown), 1), slowdown
+
+
+def mean_stop(diagnostics: Sequence[dict[str, Any]]) -> dict[str, float] | None:
+    """The fields of a `Stopped` for a trial's cells together; None if they did not stop early."""
+    stops = [cell["stopped"] for cell in diagnostics if "stopped" in cell]
+    return {name: float(np.mean([stop[name] for stop in stops])) for name in stops[0]} if stops else None

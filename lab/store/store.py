@@ -28,6 +28,7 @@ class CellResult:
     diagnostics: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, np.ndarray] = field(default_factory=dict)  # by part
     scores: dict[str, float] = field(default_factory=dict)  # by part
+    tuned: dict[str, Any] = field(default_factory=dict)  # what the scores rest on, such as a threshold
     files: dict[str, bytes] = field(default_factory=dict)  # of the model, if it is one to keep
     error: str = ""  # if the cell raised; the next run tries it again
 
@@ -56,7 +57,7 @@ class Store:
         return self._found(self.database.record("run", key))
 
     def scores(self, key: str, required: bool = False) -> Record | None:
-        """The `cell` that was scored, its `pools` and its `scores`; or else its `error`."""
+        """The `cell` that was scored, its `pools`, its `scores` and anything `tuned`; or else its `error`."""
         return self._found(self.database.record("scores", key), required)
 
     def cell(self, key: str, required: bool = False) -> Record | None:
@@ -100,19 +101,20 @@ class Store:
         rows: list[Row] = [(("records", "cell", key), to_json(cell))]
         rows += [(("blobs", part, key), data) for part, (_, data) in packed.items()]
         rows += [(("blobs", FILE + name, key), data) for name, data in result.files.items()]
-        self.save_scores(key, scores_key, result.scores, task, pools, rows)
+        self.save_scores(key, scores_key, result, task, pools, rows)
 
     def save_scores(
         self,
         cell: str,
         key: str,
-        scores: dict[str, float],
+        result: CellResult,
         task: str,
         pools: dict[str, Pool],
         more: Iterable[Row] = (),
     ) -> None:
         self.save_pools(task, pools.values())
-        record = {"cell": cell, "pools": {part: pool.key for part, pool in pools.items()}, "scores": scores}
+        record: Record = {"cell": cell, "pools": {part: pool.key for part, pool in pools.items()}}
+        record |= {"scores": result.scores} | ({"tuned": result.tuned} if result.tuned else {})
         self.database.put([(("records", "scores", key), to_json(record)), *more])
 
     def save_pools(self, task: str, pools: Iterable[Pool]) -> None:

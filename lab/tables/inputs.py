@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from lab.data.table import Column, Objective
+from lab.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,26 @@ class TableInputs:
     classes: tuple[Any, ...] = ()  # all that the table has; the fit rows may lack some
     loss: str = ""  # as in `Metric`: what to train on, unless the trial's parameters say otherwise
     quantile: float | None = None
+
+    def counted(self, scale: bool = True) -> Self:
+        """Without the rows of weight 0. With `scale`, the fit rows' mean weight is 1, as penalties assume."""
+        if self.weight_fit is None or self.weight_stop is None:
+            return self
+        if not self.weight_fit.any():
+            raise InputError("All the fit rows have a weight of 0. Use a larger --size, or remove such rows.")
+        fit = self.weight_fit > 0
+        unit = self.weight_fit[fit].mean() if scale else 1.0
+        weight_stop = self.weight_stop / unit if self.weight_stop.any() else np.ones(len(self.y_stop))
+        stop = weight_stop > 0
+        return replace(
+            self,
+            x_fit=self.x_fit[fit],
+            y_fit=self.y_fit[fit],
+            weight_fit=self.weight_fit[fit] / unit,
+            x_stop=self.x_stop[stop],
+            y_stop=self.y_stop[stop],
+            weight_stop=weight_stop[stop],
+        )
 
     def merged(self) -> Self:
         """With the stop rows among the fit rows, for a fit that needs no stopping."""

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from lab.core.keys import derive_rng
-from lab.core.task import TEST_RESAMPLES, Pool
+from lab.core.task import EVAL, TEST_RESAMPLES, THRESHOLD, Pool
+from lab.tables import threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,20 @@ class TablePool(Pool):
         sums = [np.bincount(self.unit, each, self.units) for each in (values, self.weight)]
         total, rows = (weights @ np.column_stack(sums)).T
         return total / np.where(rows > 0, rows, np.nan)
+
+    def tune(self, output: np.ndarray) -> dict[str, Any]:
+        if (found := threshold.tune(self, output)) is None:
+            return {}
+        return {
+            THRESHOLD: found.threshold,
+            "threshold_optimism": found.optimism,
+            "eval_thresholds": found.crossed,
+        }
+
+    def adjusted(self, output: np.ndarray, tuned: dict[str, Any], part: str) -> np.ndarray:
+        if part == EVAL:
+            return threshold.cross_fitted(self, output, tuned["eval_thresholds"])
+        return threshold.shifted(output, tuned[THRESHOLD])
 
     def draw_weights(self, count: int, rng: np.random.Generator) -> np.ndarray:
         drawn = rng.integers(self.units, size=(count, self.units)) + self.units * np.arange(count)[:, None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from lab.tables.splits import ROLES
 from lab.tables.units import assign_units
 
 MIN_SIZE = 50
+FULL_CLASSES = 5
 FEW_OF_A_CLASS = 50  # in a sample; its eval rows then have fewer than five, and sometimes none
 
 
@@ -32,6 +33,12 @@ class TableOptions(Settings):
     split: SplitKind = "random"
     holdout_rows: Size = 100_000  # at most, in the two holdouts together
     test_rows: Size = 200_000  # at most
+
+    def for_classes(self, classes: int) -> Self:
+        """A cell stores a number for each row and class, so the default rows fall as the classes grow."""
+        share = min(1, FULL_CLASSES / max(classes, 1))
+        unset = {"holdout_rows", "test_rows"} - self.model_fields_set
+        return self.model_copy(update={name: round(getattr(self, name) * share) for name in unset})
 
 
 class TableTask(Task):
@@ -55,6 +62,7 @@ class TableTask(Task):
             rows=max(study.size, default=None),
             shuffled=study.control == "shuffled",
         )
+        self._options = self._options.for_classes(len(table.classes))
         request = self._options.metric or DEFAULTS[table.objective]
         self._metric = find_metric(request, table.objective, table.classes)
         check_labels(self._metric, table.train.y, table.test.y)

@@ -4,13 +4,17 @@ Metrics cut at a half, and another threshold is a shift of the output. A mean of
 mean probability at the mean threshold, so an ensemble needs no threshold of its own.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lab.stats.confusion import best_of, best_threshold, cuts_between
 from lab.tables.metrics import FromCounts
-from lab.tables.pool import TablePool
+
+if TYPE_CHECKING:
+    from lab.tables.pool import TablePool
 
 FOLDS = 5
 GRID = 32  # the thresholds at which an external metric is tried
@@ -23,11 +27,13 @@ class Tuned:
         threshold: Picked on all eval rows, for every other part and for the saved model.
         eval_output: Each row shifted by a threshold that was picked without its unit.
         optimism: How much better the eval rows score at their own threshold than in `eval_output`.
+        crossed: The thresholds behind `eval_output`, one for each fold.
     """
 
     threshold: float
     eval_output: np.ndarray
     optimism: float
+    crossed: list[float]
 
 
 def shifted(output: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
@@ -35,19 +41,28 @@ def shifted(output: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
     return np.subtract(output, threshold, dtype=np.float64) + 0.5
 
 
-def tune(pool: TablePool, output: np.ndarray) -> Tuned | None:
+def tune(pool: "TablePool", output: np.ndarray) -> Tuned | None:
     """From one model's probabilities on its eval pool. None if the metric takes no threshold."""
     if not pool.metric.decides or pool.shape[1] > 1:
         return None
-    units, place = np.unique(pool.unit, return_inverse=True)
-    fold = (place if len(units) > 1 else np.arange(len(place))) % FOLDS
-    others = np.array([_pick(pool.take(fold != each), output[fold != each]) for each in range(FOLDS)])
-    threshold, crossed = _pick(pool, output), shifted(output, others[fold, None])
+    fold = _folds(pool)
+    others = [float(_pick(pool.take(fold != each), output[fold != each])) for each in range(FOLDS)]
+    threshold, crossed = float(_pick(pool, output)), cross_fitted(pool, output, others)
     optimism = pool.metric.sign * (pool.score(shifted(output, threshold)) - pool.score(crossed))
-    return Tuned(threshold, crossed, optimism)
+    return Tuned(threshold, crossed, optimism, others)
 
 
-def _pick(pool: TablePool, output: np.ndarray) -> float:
+def cross_fitted(pool: "TablePool", output: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
+    """Each fold of the eval rows shifted by its own threshold."""
+    return shifted(output, np.array(thresholds)[_folds(pool), None])
+
+
+def _folds(pool: "TablePool") -> np.ndarray:
+    units, place = np.unique(pool.unit, return_inverse=True)
+    return (place if len(units) > 1 else np.arange(len(place))) % FOLDS
+
+
+def _pick(pool: "TablePool", output: np.ndarray) -> float:
     counted = pool.labels if pool.weight is None else pool.labels[pool.weight > 0]
     if len(np.unique(counted)) < 2 or not np.isfinite(output).all():
         return 0.5  # such rows say nothing of where the classes part

@@ -10,7 +10,7 @@ from lab.tables.inputs import TableInputs
 SHAPES = {"eval": (200, 1), "test": (400, 1)}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Rows(TableInputs):
     """Inputs, with the features to predict."""
 
@@ -40,4 +40,4 @@ def make_inputs(objective="binary", rows=800, cities=12):
         Column("plan", ("basic", "plus", "pro")),
         Column("city", tuple(f"c{code:04}" for code in range(cities))),
     )
-    return Rows(columns, objective, *fit, *stop, {"eval": evaluation[0], "test": test[0]}), test[1]
+    return Rows(columns, objective, *fit, *stop, parts={"eval": evaluation[0], "test": test[0]}), test[1]

@@ -35,7 +35,7 @@ def rare_class():
     y = (x.sum(axis=1) * 0.7 + rng.logistic(size=len(x)) > 4).astype(float)
     columns = tuple(Column(f"x{at}") for at in range(8))
     fit, stop, test = slice(4_000), slice(4_000, 6_000), slice(6_000, None)
-    return Rows(columns, "binary", x[fit], y[fit], x[stop], y[stop], {"eval": x[test]}), y[test]
+    return Rows(columns, "binary", x[fit], y[fit], x[stop], y[stop], parts={"eval": x[test]}), y[test]
 
 
 RARE, RARE_LABELS = rare_class()
@@ -220,7 +220,7 @@ def test_small_errors_survive_a_label_that_is_both_large_and_spread_out(tmp_path
 
 def test_the_objective_can_be_set_by_its_short_name(tmp_path):
     data = frame(lambda x, noise: x + np.exp(2 * noise))
-    l2, l1 = (run(data, tmp_path, metric="mae", set={"objective": name}) for name in ("regression", "l1"))
+    l2, l1 = (run(data, tmp_path, metric="mae", set={"objective": name}) for name in ("l2", "l1"))
     assert l1.trials["test_mean"].max() < l2.trials["test_mean"].min()
 
 

@@ -1,4 +1,4 @@
-"""The label: two classes, or a number to predict. The train period decides which."""
+"""The label: classes, or a number to predict. The train period decides which."""
 
 import re
 from typing import Any, NamedTuple
@@ -16,7 +16,12 @@ from lab.data.table import Objective
 from lab.errors import InputError, unknown
 
 MIN_CLASS_ROWS = 5
-FEW_VALUES = 10
+MAX_CLASSES = 100
+FEW_VALUES = 20  # so few whole numbers may as well be the codes of classes
+EITHER = (
+    "To predict it as classes, use --set data.objective=multiclass; as a number, "
+    "--set data.objective=regression."
+)
 YES = {"1", "y", "yes", "t", "true", "+", "pos", "positive"}
 NO = {"0", "n", "no", "f", "false", "-", "neg", "negative"}
 
@@ -52,9 +57,10 @@ def _is_filled(column: pd.Series) -> np.ndarray:
 def code_label(train: pd.Series, test: pd.Series, data: TableData, remarks: Remarks) -> Label:
     name = train.name
     if train.dtype.kind in "mM":
-        raise InputError(f"The label '{name}' holds times. A label is two classes, or a number.")
+        raise InputError(f"The label '{name}' holds times. A label is classes, or a number.")
     # A number with many values among its first rows needs no list of them.
-    many = data.positive is None and data.objective != "binary" and train.iloc[:1000].nunique() > 100
+    may_be_number = data.positive is None and data.objective in (None, "regression")
+    many = may_be_number and train.iloc[:1000].nunique() > MAX_CLASSES
     if not many:
         levels = find_levels(train)
         classes = _classes(levels.keys)
@@ -71,17 +77,14 @@ def code_label(train: pd.Series, test: pd.Series, data: TableData, remarks: Rema
             f"{place(train, int(stray.argmax()))}, but data.objective = 'regression' needs a number. "
             "Remove that setting to predict classes, or write the label as numbers."
         )
-    if data.objective == "binary" or stray.sum() > np.isfinite(values).sum():
+    if data.objective == "binary":
         raise _not_two_classes(train)
-    if not many and data.objective is None and len(classes) <= FEW_VALUES:
-        if np.sort(levels.counts)[-2:].sum() >= 0.98 * len(train):
-            raise _not_two_classes(train, " To predict it as a number, use --set data.objective=regression.")
-        remarks.warnings.append(
-            f"The label '{name}' has only {len(classes)} values and is predicted as a number. If they are "
-            "classes, set one against the rest with --set data.positive=VALUE."
-        )
+    if data.objective == "multiclass" or stray.sum() > np.isfinite(values).sum():
+        return _multiclass(train, test, data, remarks)
     if stray.any():
         raise not_a_number(train, stray)
+    if not many and data.objective is None:
+        _check_is_amount(train, values, remarks)
     later = parse_numbers(test, data)
     for column, numbers in ((train, values), (test, later)):
         if (wild := ~(np.abs(numbers) < 1e30)).any():
@@ -93,6 +96,30 @@ def code_label(train: pd.Series, test: pd.Series, data: TableData, remarks: Rema
         f"{later.mean():,.4g} in the test period."
     )
     return Label("regression", values, later)
+
+
+def _check_is_amount(column: pd.Series, values: np.ndarray, remarks: Remarks) -> None:
+    """Nothing in a few whole numbers tells the codes of classes from counts or ratings."""
+    distinct, counts = np.unique(values, return_counts=True)
+    few = len(distinct) <= FEW_VALUES
+    if few and _is_mostly_two(counts):
+        raise _not_two_classes(column, f" {EITHER}")
+    numbered = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all() and counts.min() >= MIN_CLASS_ROWS
+    if (few and not (distinct % 1).any()) or (numbered and len(distinct) <= MAX_CLASSES):
+        raise InputError(
+            f"The label '{column.name}' holds {len(distinct)} whole numbers, from {distinct[0]:.15g} to "
+            f"{distinct[-1]:.15g}, which may be classes or amounts such as counts and ratings. {EITHER}"
+        )
+    if few:
+        remarks.warnings.append(
+            f"The label '{column.name}' has only {len(distinct)} values and is predicted as a number. If they "
+            "are classes, say so with --set data.objective=multiclass."
+        )
+
+
+def _is_mostly_two(counts: np.ndarray) -> bool:
+    """Then the other values are more likely slips, or codes for a missing label, than classes."""
+    return bool(np.sort(counts)[-2:].sum() >= 0.98 * counts.sum())
 
 
 def _check_sentinel(name: str, values: np.ndarray) -> None:
@@ -127,26 +154,66 @@ def _not_two_classes(column: pd.Series, otherwise: str = "") -> InputError:
     )
 
 
-def _binary(train: pd.Series, test: pd.Series, levels: Levels, data: TableData, remarks: Remarks) -> Label:
-    classes = _classes(levels.keys)
-    counts = pd.Series(levels.counts).groupby(classes.to_numpy()).sum()
+def _class_of(levels: Levels, key: str) -> str:
+    return _classes(levels.keys.append(pd.Index([key])))[-1]
 
-    def class_of(key: str) -> str:
-        return _classes(levels.keys.append(pd.Index([key])))[-1]
 
-    if data.positive is None:
-        positive = _positive(counts)
-    else:
-        positive = class_of(level_keys(pd.Series([data.positive], dtype=TEXT))[0])
-        if positive not in classes:
-            raise unknown("data.positive", data.positive, levels.names)
+def _later_classes(test: pd.Series, levels: Levels, *, closed: bool) -> tuple[Levels, pd.Index]:
+    """The test period's values, and the class of each. If `closed`, the train period must have them all."""
     later = find_levels(test)
-    later_classes = pd.Index([class_of(key) for key in later.keys[:1000]]).append(later.keys[1000:])
-    if len(counts) == 2 and (foreign := ~later_classes.isin(classes)[later.codes]).any():
+    classes = pd.Index([_class_of(levels, key) for key in later.keys[:1000]]).append(later.keys[1000:])
+    if closed and (foreign := ~classes.isin(_classes(levels.keys))[later.codes]).any():
         raise InputError(
             f"{place(test, int(foreign.argmax()))}, but the train period's labels are "
             f"{quoted(levels.names)}. Spell them alike, or leave such rows out with --set data.missing=TEXT."
         )
+    return later, classes
+
+
+def _multiclass(train: pd.Series, test: pd.Series, data: TableData, remarks: Remarks) -> Label:
+    levels = find_levels(train)
+    classes = _classes(levels.keys)
+    if (count := classes.nunique()) > MAX_CLASSES:
+        raise InputError(
+            f"The label '{train.name}' has {count:,} classes, and the limit is {MAX_CLASSES}. Merge the rare "
+            "ones, or set one against the rest with --set data.positive=VALUE."
+        )
+    names, order = _names(train, levels, classes), classes.unique().sort_values()
+    if not np.isnan(numbers := pd.to_numeric(order, errors="coerce")).any():
+        order = order[np.argsort(numbers)]
+    y = order.get_indexer(classes)[levels.codes]
+    counts = np.bincount(y)
+    rarest, settle = int(counts.argmin()), " If all are classes, say so with --set data.objective=multiclass."
+    if data.objective is None and _is_mostly_two(counts):
+        raise _not_two_classes(train, settle)
+    if data.objective is None and counts[rarest] < MIN_CLASS_ROWS:
+        raise InputError(
+            f"{place(train, int(np.argmax(y == rarest)))}, a class with only {counts[rarest]} of the train "
+            f"period's rows. Mend such cells, or leave their rows out with --set data.missing=TEXT.{settle}"
+        )
+    later, later_classes = _later_classes(test, levels, closed=True)
+    y_test = order.get_indexer(later_classes)[later.codes]
+    words = tuple(names[key] for key in order)
+    if not np.ptp(y_test):
+        raise InputError(f"The test period has one class only: '{train.name}' is '{words[y_test[0]]}'.")
+    remarks.notes.append(
+        f"The label '{train.name}' has {count} classes: {quoted(list(map(str, words)), 12)}. The commonest is "
+        f"{counts.max() / len(y):.1%} of the train period, and the rarest {counts.min() / len(y):.1%}."
+    )
+    return Label("multiclass", y.astype(np.float64), y_test.astype(np.float64), words)
+
+
+def _binary(train: pd.Series, test: pd.Series, levels: Levels, data: TableData, remarks: Remarks) -> Label:
+    classes = _classes(levels.keys)
+    counts = pd.Series(levels.counts).groupby(classes.to_numpy()).sum()
+
+    if data.positive is None:
+        positive = _positive(counts)
+    else:
+        positive = _class_of(levels, level_keys(pd.Series([data.positive], dtype=TEXT))[0])
+        if positive not in classes:
+            raise unknown("data.positive", data.positive, levels.names)
+    later, later_classes = _later_classes(test, levels, closed=len(counts) == 2)
     ours = np.asarray(classes == positive)
     y, y_test = ours[levels.codes], np.asarray(later_classes == positive)[later.codes]
     shown = levels.names[int(np.argmax(ours * levels.counts))]

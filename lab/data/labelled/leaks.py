@@ -8,7 +8,7 @@ from lab.data.table import Column, Period
 from lab.errors import InputError
 from lab.stats.auc import auc
 
-STOP = {"binary": 0.99, "regression": 0.98}
+STOP = {"binary": 0.99, "multiclass": 0.99, "regression": 0.98}
 WARN = 0.90
 FOLDS = 5
 MAX_BINS = 128
@@ -20,7 +20,7 @@ def check_leaks(
     columns: tuple[Column, ...], train: Period, objective: str, keep: list[str], remarks: Remarks
 ) -> None:
     scores = solo_scores(columns, train, objective)
-    measure = "AUC" if objective == "binary" else "R-squared"
+    measure = "R-squared" if objective == "regression" else "AUC"
     suspects = [
         (columns[at].name, scores[at]) for at in np.argsort(-scores, kind="stable") if scores[at] >= WARN
     ]
@@ -44,30 +44,44 @@ def check_leaks(
 
 
 def solo_scores(columns: tuple[Column, ...], train: Period, objective: str) -> np.ndarray:
-    """Each column's cross-validated AUC or R-squared: the better of a mean for each bin and a line."""
+    """Each column's cross-validated AUC or R-squared: the better of a mean for each bin and a line.
+
+    With more than two classes, it is the mean AUC of each against the rest.
+    """
     rng = np.random.default_rng(0)
     most = min(MAX_ROWS, max(2_000, MAX_CELLS // len(columns)))
-    binary = objective == "binary"
+    classes = objective != "regression"
     # AUC does not depend on the classes' shares, so a rare class is taken whole.
-    strata = [np.flatnonzero(train.y == value) for value in (0, 1)] if binary else [np.arange(len(train.y))]
+    values = np.unique(train.y) if classes else ()
+    strata = [np.flatnonzero(train.y == value) for value in values] or [np.arange(len(train.y))]
+    most = min(most, max(2_000, MAX_CELLS // len(columns) // len(strata) * 2))
     rows = np.concatenate(
         [rng.choice(part, min(len(part), most // len(strata)), replace=False) for part in strata]
     )
     units = np.arange(len(rows)) if train.together is None else pd.factorize(train.together[rows])[0]
     fold, y = units % FOLDS, train.y[rows]
-    score = auc if binary else _r_squared
+    # A class of a row or two cannot be learnt across folds, and would hide a leak of all the others.
+    learnable = [value for value in values if len(np.unique(fold[y == value])) > 2] or values
+    targets = [(y == value) * 1.0 for value in learnable] if len(values) > 2 else [y]
+    score = auc if classes else _r_squared
     scores = np.empty(len(columns))
     for at, column in enumerate(columns):
         x = train.x[rows, at]
         known = ~np.isnan(x)
         if column.categories is not None or not known.any():
-            scores[at] = score(y, _bin_means(np.where(known, x + 1, 0).astype(np.int64), y, fold))
+            bins = np.where(known, x + 1, 0).astype(np.int64)
+            scores[at] = np.mean([score(each, _bin_means(bins, each, fold)) for each in targets])
             continue
         ranks = np.where(known, pd.Series(x).rank(pct=True), 0)
         bins = np.ceil(ranks * min(MAX_BINS, len(rows) // 10)).astype(np.int64)
-        line = _line(ranks if binary else np.where(known, x, x[known].mean()), y, fold)
-        scores[at] = max(score(y, _bin_means(bins, y, fold)), score(y, line))
-        if not binary:
+        along = ranks if classes else np.where(known, x, x[known].mean())
+        scores[at] = np.mean(
+            [
+                max(score(each, _bin_means(bins, each, fold)), score(each, _line(along, each, fold)))
+                for each in targets
+            ]
+        )
+        if not classes:
             # The label on another scale, such as its logarithm, escapes both when its tail is long.
             y_ranks = pd.Series(y).rank(pct=True).to_numpy()
             if (monotone := _r_squared(y_ranks, _line(ranks, y_ranks, fold))) > 0.999:

@@ -3,8 +3,9 @@
 import re
 import time
 import weakref
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -17,10 +18,10 @@ from lab.errors import InputError
 from lab.learners.gbm import params as parameters
 from lab.learners.gbm.library import REPEATABLE, lightgbm, model_text, read_booster
 from lab.learners.gbm.scorer import LOG_LINKS, Scorer
-from lab.learners.tables import as_output, label_offset
+from lab.learners.tables import Stopped, as_output, label_offset, mean_stop
 from lab.tables.inputs import TableInputs
 
-VERSION = 2
+VERSION = 3
 
 # Left alone, LightGBM sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
 HISTOGRAM_MB = 1024
@@ -46,7 +47,8 @@ class GbmModel(Model):
             _ORDERS[id(features)] = self.scorer.arrange(features)
             weakref.finalize(features, _ORDERS.pop, id(features), None)
         predictions = self.scorer.predict(features, _ORDERS[id(features)], threads)
-        return as_output(predictions + self.offset, self.scorer.booster.params["objective"] == "binary")
+        classifies = self.scorer.booster.params["objective"] in ("binary", "multiclass")
+        return as_output(predictions + self.offset, classifies)
 
     def save(self) -> dict[str, bytes]:
         text = model_text(self.scorer.booster, 0, self.scorer.trees).decode()
@@ -67,49 +69,74 @@ class GbmLearner(Learner):
         return parameters.effective(params)
 
     def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> GbmModel:
+        return self._fit(inputs, params, seed)
+
+    def lesson(self, diagnostics: Sequence[dict[str, Any]]) -> Any:
+        return mean_stop(diagnostics)
+
+    def refit(self, inputs: TableInputs, params: Params, lesson: Any, seed: int, threads: int) -> GbmModel:
+        """On the fit and stop rows together, more slowly and for a set number of rounds."""
+        whole = inputs.merged().counted()
+        if lesson is None or not Stopped(**lesson).carries_to(len(whole.y_fit)):
+            lesson = self.lesson([self._fit(inputs, params, seed).diagnostics])
+        trees, slowdown = Stopped(**lesson).refit(len(whole.y_fit), self.options.max_rounds)
+        rate = parameters.GbmParams.parse(params).learning_rate / slowdown
+        return self._fit(whole, params | {"learning_rate": rate}, seed, trees)
+
+    def _fit(self, inputs: TableInputs, params: Params, seed: int, rounds: int | None = None) -> GbmModel:
         lightgbm()  # not part of the training time
-        offset = _offset(inputs, params)
+        inputs = inputs.counted()
+        offset = _offset(inputs, parameters.for_table(params, inputs))
         inputs = replace(inputs, y_fit=inputs.y_fit - offset, y_stop=inputs.y_stop - offset)
         train_seconds = 0.0
         for attempt in (_with_reachable_leaves(params, len(inputs.y_fit)), params):
             start = time.perf_counter()
-            booster = self.train(inputs, attempt, seed)
+            booster = self.train(inputs, attempt, seed, rounds)
             train_seconds += time.perf_counter() - start
             scorer = Scorer(booster)
             if attempt == params or scorer.most_leaves() < attempt["num_leaves"]:
                 break
 
         splits = any(forest.most_leaves > 1 for forest in scorer.forests)
-        stalled = scorer.trees == 1 < self.options.max_rounds
+        stalled = rounds is None and scorer.trees == 1 < self.options.max_rounds
         diagnostics = {
             "trees": scorer.trees,
             "train_seconds": train_seconds,
             "learnt": splits and not stalled,
         }
-        return GbmModel(scorer, offset, diagnostics)
+        stopped = Stopped(scorer.trees, len(inputs.y_fit)).diagnostics if rounds is None else {}
+        return GbmModel(scorer, offset, diagnostics | stopped)
 
     @classmethod
     def load(cls, files: dict[str, bytes], trust: Collection[str] = ()) -> GbmModel:
         return GbmModel(Scorer(read_booster(files[FILE].decode())))
 
-    def train(self, inputs: TableInputs, params: Params, seed: int) -> Any:
-        """The booster. It gets columns by position, so their names can be anything."""
-        parameters.check_label(params, inputs.objective)
+    def train(self, inputs: TableInputs, params: Params, seed: int, rounds: int | None = None) -> Any:
+        """The booster, stopped early unless `rounds` is given. It gets columns by position, not by name."""
         lgb = lightgbm()
-        settings = {"objective": inputs.objective, **params, **REPEATABLE, "seed": seed}
+        settings = {**parameters.for_table(params, inputs), **REPEATABLE, "seed": seed}
         settings["histogram_pool_size"] = HISTOGRAM_MB
         categorical = [index for index, column in enumerate(inputs.columns) if column.categories is not None]
-        fit = lgb.Dataset(inputs.x_fit, inputs.y_fit, categorical_feature=categorical, params=settings)
+        fit = lgb.Dataset(
+            inputs.x_fit,
+            inputs.y_fit,
+            weight=inputs.weight_fit,
+            categorical_feature=categorical,
+            params=settings,
+        )
+        train = partial(lgb.train, keep_training_booster=True)  # or it is written out as text and read back
+        if rounds is not None:
+            return train(settings, fit, rounds)
         # Under other weights than training's, the loss on the stop rows rises as the model learns.
-        positive = parameters.positive_weight(params, inputs.y_fit)
-        weights = None if positive == 1 else np.where(inputs.y_stop == 1, positive, 1.0)
-        return lgb.train(
+        positive, weights = parameters.positive_weight(params, inputs.y_fit), inputs.weight_stop
+        if positive != 1:
+            weights = np.where(inputs.y_stop == 1, positive, 1.0) * (1 if weights is None else weights)
+        return train(
             settings,
             fit,
             self.options.max_rounds,
             valid_sets=[fit.create_valid(inputs.x_stop, inputs.y_stop, weights)],
             callbacks=[lgb.early_stopping(self.options.patience, verbose=False)],
-            keep_training_booster=True,  # or it is written out as text and read back
         )
 
 

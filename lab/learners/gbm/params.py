@@ -8,12 +8,20 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from lab.core.settings import Params, Settings
 from lab.errors import InputError, unknown
 from lab.learners.gbm.library import main_names
+from lab.tables.inputs import TableInputs
 
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Loss = Literal["l2", "l1", "huber", "fair", "quantile", "mape", "poisson", "gamma", "tweedie"]
 
 BAGGING = ("bagging_fraction", "pos_bagging_fraction", "neg_bagging_fraction")
 BINARY_ONLY = ("is_unbalance", "scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction")
+MISFITS = {
+    "binary": ("objective",),
+    "multiclass": ("objective", "monotone_constraints", *BINARY_ONLY),
+    "regression": BINARY_ONLY,
+}
+NOT_UNDER = {"l1": ("linear_tree", "monotone_constraints"), "quantile": ("monotone_constraints",)}
+OBJECTIVES = {"absolute_error": "l1", "poisson": "poisson", "quantile": "quantile"}  # by a metric's loss
 
 
 class GbmParams(Settings):
@@ -40,6 +48,7 @@ class GbmParams(Settings):
     path_smooth: NonNegativeFloat = 0.0
     cegb_penalty_split: NonNegativeFloat = 0.0
     cegb_tradeoff: NonNegativeFloat = 1.0
+    monotone_constraints: dict[str, Literal[-1, 0, 1]] = Field(default_factory=dict)  # by column name
     extra_trees: bool = False
     linear_tree: bool = False
     linear_lambda: NonNegativeFloat = 0.0
@@ -104,6 +113,8 @@ def effective(params: Params) -> Params:
         raise InputError("boosting = 'dart' rescales earlier trees, so it cannot stop early. Use 'gbdt'.")
     if given.get("boosting") == "goss":
         given |= {"boosting": "gbdt", "data_sample_strategy": "goss"}
+    if not isinstance(given.get("monotone_constraints", {}), dict):
+        raise InputError("Give monotone_constraints by column name, as in {age = 1, price = -1}.")
     parsed = GbmParams.parse(given)
     values = parsed.model_dump(exclude_unset=True)
     for name, (switch, settings) in NEEDS.items():
@@ -116,10 +127,28 @@ def effective(params: Params) -> Params:
     return values
 
 
-def check_label(params: Params, objective: str) -> None:
-    misfits = params.keys() & (("objective",) if objective == "binary" else BINARY_ONLY)
-    if misfits:
-        raise InputError(f"The parameter {min(misfits)} does not apply to a {objective} label; remove it.")
+def for_table(params: Params, inputs: TableInputs) -> Params:
+    """Effective `params` as LightGBM takes them: with an objective, and columns by position."""
+    kind = inputs.objective
+    if misfits := params.keys() & MISFITS[kind]:
+        raise InputError(f"The parameter {min(misfits)} does not apply to a {kind} label; remove it.")
+    params = {"objective": OBJECTIVES.get(inputs.loss, kind), **params}
+    if kind == "multiclass":
+        params["num_class"] = len(inputs.classes)
+    if params["objective"] == "quantile" and inputs.quantile is not None:
+        params.setdefault("alpha", inputs.quantile)
+    for name in NOT_UNDER.get(params["objective"], ()):
+        if params.get(name):
+            raise InputError(
+                f"LightGBM has no {name} under the objective {params['objective']}. "
+                "Train on another with --set objective=huber or l2."
+            )
+    if signs := params.pop("monotone_constraints", None):
+        numeric = [column.name for column in inputs.columns if column.categories is None]
+        if strangers := signs.keys() - set(numeric):
+            raise unknown("numeric column in monotone_constraints:", min(strangers), numeric)
+        params["monotone_constraints"] = [signs.get(column.name, 0) for column in inputs.columns]
+    return params
 
 
 def positive_weight(params: Params, labels: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """From a study's `estimator` to an unfitted one with a trial's parameters and seeds."""
 
 import importlib
+import inspect
 import random
 import threading
 from collections.abc import Iterator
@@ -8,16 +9,19 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from lab.core.keys import derive_seed
 from lab.core.settings import Params
 from lab.errors import InputError, unknown
 from lab.learners.gbm.library import REPEATABLE
-from lab.learners.sklearn.features import library_of, parts_of
+from lab.learners.sklearn.features import is_estimator, library_of, parts_of
 
 SET_BY_THE_LAB = {
     "random_state": "every seed derives from the study's seed",
+    "random_seed": "every seed derives from the study's seed",
+    "thread_count": "--jobs sets how many cores a run uses",
     "n_jobs": "--jobs sets how many cores a run uses",
 }
 THREADS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")
@@ -28,14 +32,14 @@ def resolve(given: Any) -> Any:
     """An unfitted copy of an estimator, given as itself, as its class or by a dotted name."""
     found = _by_name(given) if isinstance(given, str) else given
     # Nothing else is ever called: a study file must not be able to run `os.system`.
-    if isinstance(found, type) and issubclass(found, BaseEstimator):
+    if isinstance(found, type) and is_estimator(found):
         try:
             found = found()
         except TypeError as error:
             raise InputError(
                 f"{given} needs arguments. Build it in a module, and name that object."
             ) from error
-    if not isinstance(found, BaseEstimator):
+    if not is_estimator(type(found)):
         raise InputError(f"{given!r} is not a scikit-learn estimator or pipeline.")
     try:
         return clone(found)
@@ -60,10 +64,17 @@ def _by_name(path: str) -> Any:
     return getattr(module, name)
 
 
+def last_step(model: Any) -> Any:
+    return last_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
 def configure(estimator: Any, params: Params) -> Any:
     """A copy with `params`, checked."""
     model = clone(estimator)
-    names = model.get_params()
+    names = set(model.get_params())
+    if library_of(step := last_step(model)) == "catboost":  # which lists only those that were set
+        prefix = next((f"{name}__" for name, part in model.get_params().items() if part is step), "")
+        names |= {prefix + name for name in inspect.signature(type(step)).parameters}
     for name in params:
         if name not in names:  # XGBoost, for one, takes any name in silence
             raise unknown(f"{type(model).__name__} parameter", name, names)
@@ -95,6 +106,10 @@ def make_repeatable(model: Any, seed: int) -> None:
             part.set_params(**threads)
         if library_of(part) == "lightgbm" and not given.get("force_col_wise"):
             part.set_params(**REPEATABLE)
+        if library_of(part) == "catboost":
+            seeded = {} if "random_state" in given else {"random_seed": derive_seed(seed, "catboost")}
+            quiet = {} if given.keys() & {"verbose", "silent", "logging_level"} else {"silent": True}
+            part.set_params(thread_count=1, allow_writing_files=False, **seeded, **quiet)
 
 
 @contextmanager

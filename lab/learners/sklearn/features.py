@@ -39,6 +39,7 @@ class Preparation:
     columns: tuple[Column, ...]  # those that come out
     kept: dict[str, list[str]] = field(default_factory=dict)  # a column's other categories count as missing
     encoder: ColumnTransformer | None = None
+    coded: bool = False  # categories come as their codes, and -1 where they are missing
 
     def __call__(self, x: np.ndarray) -> pd.DataFrame:
         if self.encoder is not None:
@@ -47,12 +48,21 @@ class Preparation:
         frame = to_frame(x, self.columns)
         for name, categories in self.kept.items():
             frame[name] = frame[name].cat.set_categories(categories)
+        if self.coded:
+            for name in frame.select_dtypes("category"):
+                frame[name] = frame[name].cat.codes
         return frame
+
+
+def is_estimator(kind: type) -> bool:
+    """CatBoost, for one, keeps scikit-learn's contract without its base class."""
+    methods = ("fit", "get_params", "set_params")
+    return issubclass(kind, BaseEstimator) or all(hasattr(kind, name) for name in methods)
 
 
 def parts_of(estimator: Any) -> list[Any]:
     """The estimator and all those inside it."""
-    return [estimator, *(part for part in estimator.get_params().values() if isinstance(part, BaseEstimator))]
+    return [estimator, *(part for part in estimator.get_params().values() if is_estimator(type(part)))]
 
 
 def library_of(estimator: Any) -> str:
@@ -86,6 +96,9 @@ def preparation(estimator: Any, columns: tuple[Column, ...], x_fit: np.ndarray) 
     steps = [part for part in parts if not isinstance(part, Pipeline)]
     if len(steps) == 1:
         settings = steps[0].get_params()
+        if library_of(steps[0]) == "catboost":
+            steps[0].set_params(cat_features=np.flatnonzero(_categorical(columns)).tolist())
+            return Preparation(columns, coded=True)
         splits_categories = settings.get("booster") != "gblinear" and settings.get("tree_method") != "exact"
         if "enable_categorical" in settings and splits_categories:
             steps[0].set_params(enable_categorical=True)

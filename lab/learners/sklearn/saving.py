@@ -10,7 +10,7 @@ from lab.lazy import load
 # skops itself trusts NumPy's and SciPy's arrays and ufuncs. Whole libraries are not trusted, since
 # each has functions that write files or run code, and a pipeline can call any function.
 CLASSES = (
-    *("sklearn", "lightgbm.sklearn", "lightgbm.basic", "xgboost.sklearn", "xgboost.core"),
+    *("sklearn", "lightgbm.sklearn", "lightgbm.basic", "xgboost.sklearn", "xgboost.core", "catboost.core"),
     *("numpy.random", "numpy.dtypes", "scipy.interpolate", "lab.learners.sklearn"),
 )
 FUNCTIONS = ("sklearn.feature_selection", "sklearn.metrics", "sklearn.utils.validation")

@@ -210,7 +210,7 @@ def test_a_label_of_many_numbers_is_a_regression_and_one_of_two_can_be():
     table = load(churn(churned=values))
     assert (table.objective, table.train.y.tolist()) == ("regression", values[:160].tolist())
     assert load(churn(churned=cycle(3, 5)), objective="regression").train.y[:2].tolist() == [3, 5]
-    assert "only 3 values" in load(churn(churned=cycle(1, 2, 3))).warnings[0]
+    assert "only 3 values" in load(churn(churned=cycle(1, 2.5, 3))).warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -367,8 +367,7 @@ def test_the_control_permutes_the_labels_of_each_period_and_nothing_else():
 
 def test_none_is_a_class_among_words_and_missing_among_truth_values():
     graded = churn(churned=cycle("none", "mild", "severe", "none", "?"))
-    with pytest.raises(InputError, match="3 values, not two"):
-        load(graded)
+    assert load(graded).classes == ("mild", "none", "severe")
     assert load(graded, positive="severe").train.y.mean() == 0.25
     assert "Left out 50 rows" in said(load(churn(churned=cycle("True", "False", "False", "None"))))
 

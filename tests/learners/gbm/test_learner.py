@@ -112,6 +112,7 @@ def test_a_wide_table_does_not_hold_a_histogram_for_every_leaf(monkeypatch):
 CHANGES = {
     "boosting": ("rf", {"feature_fraction": 0.6}),
     "objective": ("l1", {}),
+    "monotone_constraints": ({"=1+1": -1}, {}),
     "alpha": (0.2, {}),
     "fair_c": (0.1, {}),
     "tweedie_variance_power": (1.1, {}),
