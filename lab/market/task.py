@@ -18,7 +18,7 @@ from lab.market.options import MIN_BLOCK, MarketOptions
 from lab.market.periods import Period
 from lab.market.pool import MarketPool
 from lab.market.sample import Market, MarketSample
-from lab.market.trading import mark_control, one_history
+from lab.market.trading import TABLES, mark_control, one_history
 from lab.market.windows import SlidingWindows
 
 WINDOWS = 5  # the default size leaves room for this many
@@ -30,6 +30,7 @@ class MarketTask(Task):
     Options = MarketOptions
     Pool = MarketPool
     sections = ("learning", "equity", "costs", "backtest")
+    tables = TABLES
 
     def __init__(self, study: Study) -> None:
         options = MarketOptions.parse(study.settings("task"), "task")

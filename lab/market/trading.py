@@ -14,6 +14,7 @@ from lab.errors import InputError
 from lab.market.ledger import Rules
 
 CASH, BUY_AND_HOLD = "cash", "buy-and-hold"
+TABLES = {name: f"lab.market.accounts.records:{name}" for name in ("positions", "trades", "returns")}
 MAX_UNITS = 5_000  # beyond this many periods, neighbours share a weight, which bounds a bootstrap's memory
 
 

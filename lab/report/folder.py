@@ -27,6 +27,7 @@ NAMES = re.compile(
     r"|bands-(determinism|policies|splits)|(baseline|learning)-(checkpoints|curves)|ensembles|failures"
     r"|(draws|draw-agreement|draw-variance|parameters)(-\d\w*)*|(eval|test)-by-rank|frictions|model-size"
     r"|gap(-by-sample|-scores)?|published|references|remedies|remedy-scores|(repeat|size|trial)-sweep|returns-curves"
+    r"|(remedy-|vote-)?attribution|assets|fold-accounts|heat-map"
     r"|rules|samples|scaling(-slopes)?|selected-and-best|signals|strategies|test-against-eval(-by-sample)?"
     r"|top-(k|trials)|trades-by-\w+|votes"
     r"|drift(-columns|-stretches)?|families|search-progress"

@@ -9,7 +9,7 @@ from lab.core.registry import SECTIONS, TASKS
 from lab.core.study import Study
 from lab.errors import InputError
 
-GENERAL = ("selection", "families", "gap", "parameters", "sweeps", "draws", "ensembles", "rules")
+GENERAL = ("selection", "families", "gap", "parameters", "heat-map", "sweeps", "draws", "ensembles", "rules")
 
 
 def check_sections(study: Study) -> None:

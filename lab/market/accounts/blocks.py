@@ -1,21 +1,28 @@
-"""Accounts side by side, as a table and as curves."""
+"""Accounts side by side, and where their gains come from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lab.market.accounts.attribution import Attribution
 from lab.market.accounts.performance import Performance
-from lab.market.trading import BUY_AND_HOLD, CASH, TradingPool
-from lab.report import style
-from lab.report.blocks import Format, Plot, Table
+from lab.market.trading import TradingPool
+from lab.report.blocks import Format, Table
 from lab.report.estimates import spread
+from lab.report.wording import listing, with_interval
 
 TRADING_TASKS = ("market", "episodes", "forex")
-MAX_POINTS = 3_000
-FORMATS: dict[str, Format] = {"P&L": "+z,.2f", "Sharpe": "z.2f", "Drawdown": ".1%", "Turnover": ",.1f"}
-BASELINE_LINES = {CASH: ":", BUY_AND_HOLD: "-"}
+FORMATS: dict[str, Format] = {
+    "P&L": "+z,.2f",
+    "Sharpe": "z.2f",
+    "Drawdown": ".1%",
+    "Exposure": "z.0%",
+    "Turnover": ",.1f",
+    "Trades": ",d",
+}
+TERMS = ("Gain", "Exposure", "Timing", "Costs")
 
 
 def money(amount: float) -> str:
@@ -38,11 +45,13 @@ def account_table(name: str, caption: str, accounts: Mapping[str, Performance], 
         {"Strategy": label, "P&L": account.profit}
         | spread("Net return", account.net_return)
         | spread("Sharpe", account.sharpe)
-        | {"Drawdown": account.drawdown, "Turnover": account.turnover}
+        | {"Drawdown": account.drawdown, "Exposure": account.exposure, "Turnover": account.turnover}
+        | ({} if account.trades is None else {"Trades": account.trades})
         for label, account in accounts.items()
     )
     explained = (
-        "Sharpe is annual, drawdown the deepest fall from a peak, and turnover in accounts' worth a year."
+        "Sharpe is annual, drawdown the deepest fall from a peak, exposure the mean share of equity that is "
+        "invested, and turnover in accounts' worth a year."
     )
     return Table(name, f"{caption} {explained} {units(pool)}", frame, FORMATS)
 
@@ -54,47 +63,33 @@ def account_summary(account: Performance) -> dict[str, Any]:
         "sharpe": account.sharpe.value,
         "drawdown": account.drawdown,
         "turnover": account.turnover,
+        "exposure": account.exposure,
+        "trades": account.trades,
     }
 
 
-def equity_plot(
-    name: str,
-    caption: str,
-    accounts: Mapping[str, Performance],
-    pool: TradingPool,
-    singles: Sequence[np.ndarray] = (),
-) -> Plot:
-    """The first account stands out. `singles` are equity curves to draw faintly behind it."""
+def attribution_table(
+    name: str, subject: str, gains: Mapping[str, Attribution], pool: TradingPool, luck: str
+) -> Table:
+    """`subject` heads the column of the gains' names, and `luck` says what their intervals cover."""
+    frame = pd.DataFrame(
+        {subject: label}
+        | {
+            column: value
+            for title, term in zip(TERMS, gain, strict=True)
+            for column, value in spread(title, term).items()
+        }
+        for label, gain in gains.items()
+    )
+    caption = (
+        f"Where the gain in net return comes from, in basis points a {pool.period_name}; the parts add up. "
+        "Exposure is the mean position times the market's mean return, which takes no skill. Timing is the "
+        f"rest before costs, with any choice among assets. {luck}"
+    )
+    return Table(name, caption, frame, dict.fromkeys(TERMS, "+z.2f"))
 
-    def draw(figure: style.Figure) -> None:
-        from matplotlib.dates import ConciseDateFormatter
 
-        ax = figure.subplots()
-        shown = np.linspace(0, pool.periods - 1, min(pool.periods, MAX_POINTS)).round().astype(int)
-        times = pool.time[shown]
-        colours = iter([style.SELECTED, style.EVAL, style.BEST, style.TRAIN, style.TEST])
-        for place, (label, account) in enumerate(accounts.items()):
-            colour = style.BASELINE if label in BASELINE_LINES else next(colours)
-            line: dict[str, Any] = {
-                "linestyle": BASELINE_LINES.get(label, "-"),
-                "linewidth": 1.1 if place else 1.8,
-            }
-            ax.plot(
-                times, account.equity[1:][shown], color=colour, label=label, zorder=3 - bool(place), **line
-            )
-        for repeat, curve in enumerate(singles):
-            label = "_" if repeat else "its single models"
-            ax.plot(
-                times,
-                curve[1:][shown],
-                color=style.SELECTED,
-                alpha=0.25,
-                linewidth=0.6,
-                label=label,
-                zorder=1,
-            )
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
-        ax.set(ylabel="Equity")
-        style.legend(figure, 3)
-
-    return Plot(name, caption, draw)
+def sources(gain: Attribution) -> str:
+    """Such as "+2 from exposure, -1 from timing and -0.5 from costs", with intervals."""
+    parts = list(gain._asdict().items())[1:]
+    return listing([f"{with_interval(term, signed=True)} from {name}" for name, term in parts])

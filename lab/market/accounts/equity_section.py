@@ -2,14 +2,27 @@
 
 from itertools import islice
 
+import numpy as np
+
 from lab.analysis.evidence import Run
 from lab.analysis.findings import RunFindings
 from lab.analysis.rules import Rule
-from lab.market.accounts.blocks import TRADING_TASKS, account_summary, account_table, equity_plot, money
-from lab.market.accounts.performance import performance, trading_pool
-from lab.market.trading import BUY_AND_HOLD
+from lab.market.accounts.attribution import Attribution, split
+from lab.market.accounts.blocks import (
+    TRADING_TASKS,
+    account_summary,
+    account_table,
+    attribution_table,
+    money,
+    sources,
+)
+from lab.market.accounts.breakdown import asset_blocks, fold_blocks
+from lab.market.accounts.equity_plot import equity_plot
+from lab.market.accounts.performance import accounts_of, trading_pool
+from lab.market.trading import BUY_AND_HOLD, CASH
 from lab.report.blocks import Block, Section, only_for
 from lab.report.estimates import about, rule_label, why_null
+from lab.report.wording import with_interval
 
 SELECTED = "selected trial"
 MAX_SINGLES = 20
@@ -22,30 +35,56 @@ def section(run: Run, findings: RunFindings) -> Section:
     outputs = {SELECTED: test.output(picks)}
     if isinstance(top := findings.main.rules["top_k"], Rule):
         outputs[rule_label(top).lower()] = test.output(top.picks)
-    accounts = {
-        name: performance(test, pool.trade(output)) for name, output in (outputs | pool.baselines()).items()
-    }
+    accounts = accounts_of(test, outputs | pool.baselines())
     own, held = accounts[SELECTED], accounts[BUY_AND_HOLD]
+    terms = split(pool, own.trading, test.weights)
+    gains = {
+        CASH: Attribution.of(test.estimate, terms),
+        BUY_AND_HOLD: Attribution.of(test.estimate, terms - split(pool, held.trading, test.weights)),
+    }
 
     def blocks() -> list[Block]:
         singles = [
             pool.equity(pool.returns(output)) for output in islice(test.single_outputs(picks), MAX_SINGLES)
         ]
+        differ = any(not np.array_equal(single, singles[0]) for single in singles)
         caption = (
-            "The test period, all at the same costs. A trial trades the averaged output of its repeats' "
-            f"models.{about(findings)}"
+            "The test period, all at the same costs."
+            + " In each fold, the selected trial is that fold's own winner." * (len(picks) > 1)
+            + " A trial trades the averaged output of its repeats' models." * differ
+            + about(findings)
         )
+        luck = f"95% intervals resample {pool.unit_name}.{about(findings)}"
         return [
-            equity_plot("equity", caption, accounts, pool, singles if len(singles) > 1 else []),
+            equity_plot("equity", caption, accounts, test, singles if differ else []),
             account_table("accounts", caption, accounts, pool),
             *why_null([("net return and Sharpe", own.net_return)]),
+            attribution_table("attribution", "Selected trial over", gains, pool, luck),
+            *fold_blocks(findings, own, held),
+            *asset_blocks(findings),
         ]
 
     result = f"has a net P&L of {money(own.profit)} and a drawdown of {own.drawdown:.1%}"
     result = result if own.turnover else "never trades"
-    verdict = (
+    verdict = [
         f"Over the test period, {pool.account}, the selected trial {result}; "
         f"buy-and-hold has a P&L of {money(held.profit)} and a drawdown of {held.drawdown:.1%}."
-    )
-    summary = {"selected": account_summary(own), "buy_and_hold": account_summary(held)}
-    return Section("Equity", blocks, [verdict], sample={"accounts": summary})
+    ]
+    if own.turnover:
+        verdict.append(
+            f"It is {own.exposure:z.0%} invested on average. Its net return in bp a {pool.period_name}, "
+            f"{with_interval(gains[CASH].net, signed=True)}, is {sources(gains[CASH])}. {_skill(gains[CASH])}"
+        )
+    summary = {
+        "accounts": {"selected": account_summary(own), "buy_and_hold": account_summary(held)},
+        "attribution": {"cash": gains[CASH].summary(), "buy_and_hold": gains[BUY_AND_HOLD].summary()},
+    }
+    return Section("Equity", blocks, verdict, sample=summary)
+
+
+def _skill(gain: Attribution) -> str:
+    if gain.timing.positive:
+        return "Before costs, its timing adds to what constant exposure would have earned."
+    if gain.timing.negative:
+        return "Even before costs, constant exposure would have earned more."
+    return "No skill in timing is shown."

@@ -34,14 +34,18 @@ def section(run: Run, findings: RunFindings) -> Section:
     if not has_curves(findings.main.evidence):
         return Section(TITLE)
     fold, (selected,) = findings.main.evidence.folds[-1], findings.main.picks[-1]
+    winner = "selected trial" if len(findings.main.picks) == 1 else "last fold's winner"
     signals, subject = (
         find_signals(Curves.of(fold, selected)),
-        f"The selected trial ({trial_name(fold.trials[selected])})",
+        f"The {winner} ({trial_name(fold.trials[selected])})",
     )
     return Section(
         TITLE,
-        lambda: [*curve_blocks("learning", subject, fold, selected, about(findings)), _signal_table(signals)],
-        verdict=[_verdict(signals)],
+        lambda: [
+            *curve_blocks("learning", subject, fold, selected, about(findings)),
+            _signal_table(signals, winner),
+        ],
+        verdict=[_verdict(signals, winner)],
         sample={"signals": _summary(signals)},
     )
 
@@ -100,7 +104,7 @@ def _by_checkpoint(
     return Table(f"{name}-checkpoints", caption, pd.DataFrame(rows), formats)
 
 
-def _signal_table(signals: Signals) -> Table:
+def _signal_table(signals: Signals, winner: str) -> Table:
     rows = []
     for name, meaning in SIGNALS.items():
         signal = getattr(signals, name)
@@ -113,20 +117,20 @@ def _signal_table(signals: Signals) -> Table:
         sizes = spread("Size", signal.size) | spread("Change in train", signal.train or Estimate(None))
         rows.append({"Signal": meaning, "Fires": fired, "Measure": measure, **sizes})
     caption = (
-        "The three signals for the selected trial, in basis points a bar. One fires only if its 95% interval "
+        f"The three signals for the {winner}, in basis points a bar. One fires only if its 95% interval "
         "excludes 0 and the rest of its description holds. A change runs to the end of training, and its "
         "interval allows for the choice of where it starts."
     )
     return Table("signals", caption, pd.DataFrame(rows), {"Size": RATE, "Change in train": RATE})
 
 
-def _verdict(signals: Signals) -> str:
+def _verdict(signals: Signals, winner: str) -> str:
     fired = [meaning for name, meaning in SIGNALS.items() if getattr(signals, name).fired]
     gap = f"Its train-validation gap in bp a bar is {with_interval(signals.gap.size, signed=True)}"
     if not fired:
-        return f"No overfitting signal fires for the selected trial. {gap}."
+        return f"No overfitting signal fires for the {winner}. {gap}."
     grade = f", graded {signals.status}" if signals.gap.fired else ""
-    return f"The selected trial shows signs of overfitting: {listing(fired)}. {gap}{grade}."
+    return f"The {winner} shows signs of overfitting: {listing(fired)}. {gap}{grade}."
 
 
 def _summary(signals: Signals) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 All scores are those of single agents. An interval adds three kinds of luck: that of the repeats (corrected
 t), and those of the train bars and of the test period, which repeats share and so cannot reveal. Test
-rows are pooled over the folds; the curves are those of the last fold.
+rows are pooled over the folds; train and validation are their means, and the status is the last fold's.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -13,14 +13,15 @@ from lab.analysis.evidence import Evidence
 from lab.analysis.pooled import Pooled
 from lab.core.study import Trial
 from lab.core.task import TEST
-from lab.market.accounts.performance import net_return, trading_pool
+from lab.market.accounts.attribution import Attribution, split
+from lab.market.accounts.performance import trading_pool
 from lab.market.agents.curves import Curves
 from lab.market.agents.signals import status
-from lab.market.metrics import BASIS_POINTS
-from lab.stats.bootstrap import student
+from lab.market.trading import Trading
 from lab.stats.estimate import Estimate, Student
 
 SHAPE = {"width", "layers"}
+NET = 0  # the row of a `split` that has the whole net return
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,15 @@ class Effect:
 
     position: int  # among the evidence's trials
     gap: Estimate
-    test: Estimate
+    sources: Attribution  # of the change on test
     # -1, 0 or 1: the side of zero on which each lies, allowing for the number of trials compared.
     gap_sign: int
     test_sign: int
     idle: bool  # it gave the baseline's very agents
+
+    @property
+    def test(self) -> Estimate:
+        return self.sources.net
 
 
 @dataclass(frozen=True)
@@ -59,57 +64,68 @@ class _Scores:
     """The trials' scores by repeat, and the luck of the bars behind them."""
 
     def __init__(self, evidence: Evidence) -> None:
-        self.fold, test = evidence.block.folds[-1], Pooled(evidence.block.folds, TEST)
-        self.curves, self.test, self.resampled, self.units = [], [], [], test.units
+        self.folds = evidence.block.folds
+        self.last, self.test = self.folds[-1], Pooled(self.folds, TEST)
+        pool = trading_pool(self.test)
+        # For each trial: its curves in each fold, and the terms of its test score by repeat and resampled.
+        self.curves, self.by_repeat, self.resampled = [], [], []
         for trial in range(len(evidence.trials)):
-            returns = np.array([*map(trading_pool(test).returns, test.single_outputs(trial))])
-            self.curves.append(Curves.of(self.fold, trial))
-            self.test.append(returns.mean(axis=1) * BASIS_POINTS)
-            self.resampled.append(net_return(test, returns.mean(axis=0)))
+            tradings = [*map(pool.trade, self.test.single_outputs(trial))]
+            self.curves.append([Curves.of(fold, trial) for fold in self.folds])
+            self.by_repeat.append(np.hstack([split(pool, trading) for trading in tradings]))
+            self.resampled.append(split(pool, Trading(*np.mean(tradings, axis=0)), self.test.weights))
 
     def outcome(self, trial: int) -> Outcome:
-        curves, cell = self.curves[trial], self.fold.diagnostics[trial][0]
-        train, validation = (curves.rate(curve, curves.kept) for curve in ("train", "validation"))
-        period = student(self.resampled[trial], self.units)
+        curves, cell = self.curves[trial], self.last.diagnostics[trial][0]
+        train, validation = (
+            _over_folds([each.rate(curve, each.kept) for each in curves]) for curve in ("train", "validation")
+        )
+        period = self.test.student(self.resampled[trial][NET])
         return Outcome(
-            self.fold.trials[trial],
+            self.last.trials[trial],
             cell["weights"],
             cell["train_rows"],
-            status(curves, curves.kept),
+            status(curves[-1], curves[-1].kept),
             train=train.estimate(),
             validation=validation.estimate(),
-            test=self._estimate(self.test[trial], period),
+            test=self._estimate(self.by_repeat[trial][NET], period),
             gap=self._estimate(self._gap(trial), period + train),
         )
 
     def effect(self, trial: int, looks: int) -> Effect:
-        cells, baseline = self.fold.diagnostics[trial], self.fold.diagnostics[0]
-        own, other = self.curves[trial], self.curves[0]
-        if cells[0]["train_rows"] == baseline[0]["train_rows"]:
-            train = own.rate("train", own.kept, other.segments("train", other.kept))
-        else:
-            train = own.rate("train", own.kept) - other.rate("train", other.kept)
-        period = student(self.resampled[trial] - self.resampled[0], self.units)
-        gap, test = (
-            (self._gap(trial) - self._gap(0), period + train),
-            (self.test[trial] - self.test[0], period),
-        )
+        train = _over_folds([self._train_effect(trial, fold) for fold in range(len(self.folds))])
+        by_repeat, resampled = (terms[trial] - terms[0] for terms in (self.by_repeat, self.resampled))
+        period = self.test.student(resampled[NET])
+        gap = self._gap(trial) - self._gap(0), period + train
         return Effect(
             trial,
             self._estimate(*gap),
-            self._estimate(*test),
+            Attribution.of(
+                lambda each, bars: self._estimate(each, self.test.student(bars)), by_repeat, resampled
+            ),
             gap_sign=_sign(self._estimate(*gap, looks)),
-            test_sign=_sign(self._estimate(*test, looks)),
-            idle=cells == baseline,
+            test_sign=_sign(self._estimate(by_repeat[NET], period, looks)),
+            idle=all(fold.diagnostics[trial] == fold.diagnostics[0] for fold in self.folds),
         )
 
+    def _train_effect(self, trial: int, fold: int) -> Student:
+        own, other, cells = self.curves[trial][fold], self.curves[0][fold], self.folds[fold].diagnostics
+        if cells[trial][0]["train_rows"] == cells[0][0]["train_rows"]:
+            return own.rate("train", own.kept, other.segments("train", other.kept))
+        return own.rate("train", own.kept) - other.rate("train", other.kept)
+
     def _gap(self, trial: int) -> np.ndarray:
-        curves = self.curves[trial]
-        return curves.segments("train", curves.kept).mean(axis=1) - self.test[trial]
+        train = [curves.segments("train", curves.kept).mean(axis=1) for curves in self.curves[trial]]
+        return np.mean(train, axis=0) - self.by_repeat[trial][NET]
 
     def _estimate(self, by_repeat: np.ndarray, bars: Student, looks: int = 1) -> Estimate:
-        total = self.fold.splits.student(by_repeat) + replace(bars, value=0.0)
-        return total.estimate(looks, self.fold.splits.why_no_spread)
+        total = self.last.splits.student(by_repeat) + replace(bars, value=0.0)
+        return total.estimate(looks, self.last.splits.why_no_spread)
+
+
+def _over_folds(rates: list[Student]) -> Student:
+    """Folds may share train bars, so their errors are not taken to cancel."""
+    return Student(*map(float, np.mean([astuple(rate) for rate in rates], axis=0)))
 
 
 def compare_remedies(evidence: Evidence) -> Remedies:

@@ -7,6 +7,8 @@ import pandas as pd
 
 from lab.analysis.evidence import Run
 from lab.analysis.findings import RunFindings
+from lab.market.accounts.blocks import attribution_table, sources
+from lab.market.accounts.performance import trading_pool
 from lab.market.agents.curves import has_curves
 from lab.market.agents.learning_section import RATE, curve_blocks
 from lab.market.agents.remedies import Effect, Outcome, Remedies, compare_remedies
@@ -41,7 +43,12 @@ def _blocks(remedies: Remedies, findings: RunFindings) -> list[Block]:
 
     blocks: list[Block] = []
     if remedies.effects:
-        blocks += [_forest(remedies, luck), _effect_table(remedies, luck)]
+        gains = {_name(remedies, effect.position): effect.sources for effect in remedies.effects}
+        blocks += [
+            _forest(remedies, luck),
+            _effect_table(remedies, luck),
+            attribution_table("remedy-attribution", "Remedy", gains, trading_pool(findings.main.test), luck),
+        ]
     blocks += why_null([("the remedies", remedies.outcomes[0].gap)])
     if idle := [_name(remedies, effect.position) for effect in remedies.effects if effect.idle]:
         blocks.append(
@@ -50,9 +57,9 @@ def _blocks(remedies: Remedies, findings: RunFindings) -> list[Block]:
     blocks.append(_outcome_table(remedies, luck))
     if len(remedies.sizes) > 1:
         blocks.append(_sizes(remedies.sizes, luck))
-    return blocks + curve_blocks(
-        "baseline", "The baseline", findings.main.evidence.folds[-1], 0, about(findings)
-    )
+    folds = findings.main.evidence.folds
+    subject = "The baseline" + ", in the last fold" * (len(folds) > 1)
+    return blocks + curve_blocks("baseline", subject, folds[-1], 0, about(findings))
 
 
 def _name(remedies: Remedies, position: int) -> str:
@@ -144,6 +151,11 @@ def _verdict(remedies: Remedies) -> list[str]:
                 sentences.append(f"What measurably {phrases[sign]}: {names}.")
             elif sign == wanted and remedies.effects:
                 sentences.append(f"No remedy measurably {phrases[sign]}.")
+    if raising := [effect for effect in remedies.effects if effect.test_sign > 0]:
+        most = max(raising, key=lambda effect: effect.test.number)
+        sentences.append(
+            f"The largest gain, that of {_name(remedies, most.position)}, is {sources(most.sources)}."
+        )
     return sentences
 
 
@@ -152,6 +164,6 @@ def _summary(remedies: Remedies) -> dict[str, dict[str, Any]]:
         _name(remedies, effect.position): effect.gap.columns("gap_effect")
         | effect.test.columns("test_effect")
         | {"narrows_gap": effect.gap_sign < 0, "raises_test": effect.test_sign > 0}
-        | {"lowers_test": effect.test_sign < 0}
+        | {"lowers_test": effect.test_sign < 0, "attribution": effect.sources.summary()}
         for effect in remedies.effects
     }

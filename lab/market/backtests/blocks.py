@@ -39,7 +39,7 @@ def spell_p(test: Superiority) -> str:
     return f"p = {test.p_value:.3f}" if test.p_value else f"p < {1 / RESAMPLES:g}"
 
 
-def search_rows(search: Search, where: str = "") -> list[Row]:
+def search_rows(search: Search, where: str = "", ranked_where: str = "") -> list[Row]:
     overfitting = search.overfitting
     return [
         (f"Annual Sharpe ratio{where}", known(search.sharpe), "Of the winner, so flattered by the search."),
@@ -59,7 +59,7 @@ def search_rows(search: Search, where: str = "") -> list[Row]:
             "Confidence that it is above luck's best; 0.95 convinces.",
         ),
         (
-            f"{PBO}{where}",
+            f"{PBO}{ranked_where}",
             overfitting if isinstance(overfitting, Missing) else overfitting.probability,
             "How often one half's winner is below the median on the other. Noise gives about 0.5.",
         ),

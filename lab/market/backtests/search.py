@@ -74,8 +74,13 @@ class Search:
         }
 
 
-def assess(returns: np.ndarray, periods_per_year: float, selected: int | None = None) -> Search:
-    """Without `selected`, the winner is the strategy with the strongest evidence of a positive mean."""
+def assess(
+    returns: np.ndarray, periods_per_year: float, selected: int | None = None, ranked_in: Search | None = None
+) -> Search:
+    """Without `selected`, the winner is the strategy with the strongest evidence of a positive mean.
+
+    `ranked_in` is a search over the same strategies whose returns, and not these, did the ranking.
+    """
     described = moments(returns)
     superiority = spa(returns)
     if selected is None:
@@ -85,7 +90,7 @@ def assess(returns: np.ndarray, periods_per_year: float, selected: int | None = 
             evidence[~(superiority.better if superiority.better.any() else superiority.tested)] = -np.inf
         selected = int(evidence.argmax())
     threshold, deflated = deflate(described, selected)
-    overfitting = _overfitting(np.nan_to_num(returns))
+    overfitting = ranked_in.overfitting if ranked_in else _overfitting(np.nan_to_num(returns))
     return Search(
         described, periods_per_year, selected, threshold, deflated, overfitting, superiority or UNTESTABLE
     )

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Run
@@ -23,13 +24,17 @@ def section(run: Run, findings: RunFindings) -> Section:
     result = backtest(main.evidence, main.test, main.picks, main.winner.trial)
     search, held = result.search, result.eval_baselines[BUY_AND_HOLD]
     deflation = parts.deflation_sentence(
-        search, "On the eval returns that picked it, the selected trial", "trials"
+        result.skill,
+        "On the eval returns that picked it, less what exposure to the market explains, the selected trial",
+        "trials",
+        parts.BEYOND_LUCK if main.beats_baseline else "which passes the tests of luck on eval alone",
     )
     if search.sharpe > 0 and held > 0:
-        deflation += f" That test is against zero; buy-and-hold has {held:.2f} on the same periods."
+        deflation += f" With that exposure its ratio is {search.sharpe:.2f}, and buy-and-hold has {held:.2f}."
     seeds = dict(zip(main.trials["trial"], result.seeds, strict=True)).get(main.winner.trial, [None] * 3)
     summary = {
         "eval": search.summary() | {"buy_and_hold_sharpe": held},
+        "eval_apart_from_exposure": result.skill.summary() | {"beta": result.beta},
         "test": {
             "sharpe": result.test.sharpe[0] * search.annual,
             "probabilistic_sharpe": result.test.above()[0],
@@ -45,12 +50,22 @@ def _blocks(result: Backtest, findings: RunFindings) -> list[Block]:
     search, held = result.search, result.eval_baselines[BUY_AND_HOLD]
     test_sharpe, confidence = result.test.sharpe[0] * search.annual, result.test.above()[0]
     rows = [
-        *parts.search_rows(search, ", eval"),
+        (
+            "Annual Sharpe ratio, eval",
+            parts.known(search.sharpe),
+            "Of the winner, with its exposure to the market.",
+        ),
         (
             "Annual Sharpe ratio of buy-and-hold, eval",
             parts.known(held),
-            "The tests above are against zero, not against this.",
+            "What exposure alone gave on the same periods.",
         ),
+        (
+            "Beta, eval",
+            result.beta,
+            "The rest, tested below, is a trial's return less its beta times the market's.",
+        ),
+        *parts.search_rows(result.skill, ", rest on eval", ", eval"),
         (
             "Annual Sharpe ratio, test",
             parts.known(test_sharpe),
@@ -93,12 +108,14 @@ def _spa_sentence(result: Backtest) -> str:
 
 
 def _seeds(findings: RunFindings, result: Backtest) -> list[Block]:
-    metric, sample = findings.metric, findings.main.evidence.block
+    metric, sample = findings.metric, findings.main.evidence
+    if np.allclose(result.seeds[:, 1], result.seeds[:, 2], rtol=0, atol=1e-12):
+        return []  # as with rules, whose repeats all trade the test period alike
     order = findings.main.trials["eval_rank"].to_numpy().argsort()
     frame = pd.DataFrame(result.seeds[order], columns=["Test IQM", "Test IQM low", "Test IQM high"])
     frame.insert(0, "Trial", [trial_name(sample.trials[at]) for at in order])
     caption = (
-        f"The interquartile mean (IQM) of {metric.label} over each trial's {sample.repeats} repeats, best on "
+        f"The interquartile mean (IQM) of {metric.label} over each trial's repeats, best on "
         "eval first. The 95% interval covers seeds and training windows, not another test period."
     )
     table = Table("backtest-seeds", caption, frame, shown=range(min(len(frame), SHOWN)))

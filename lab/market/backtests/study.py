@@ -1,5 +1,6 @@
 """The tests of a trading study. Only the eval returns, which did the selecting, are deflated."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -8,6 +9,7 @@ import numpy as np
 from lab.analysis.evidence import Evidence, Fold
 from lab.analysis.pooled import Picks, Pooled
 from lab.core.task import EVAL, TEST
+from lab.market.backtests.exposure import exposure_to
 from lab.market.backtests.search import UNTESTABLE, Search, assess
 from lab.market.backtests.seeds import interquartile_mean
 from lab.market.backtests.sharpe import Moments, moments
@@ -18,7 +20,9 @@ from lab.stats.estimate import Missing
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    search: Search  # on the eval returns
+    search: Search  # on the eval returns, against zero
+    skill: Search  # on what exposure to the market does not explain of them
+    beta: float  # the selected trial's, on eval
     eval_baselines: dict[str, float]  # the annual Sharpe ratio of each, on the same periods
     test: Moments  # of the selected trial's bagged test returns
     against: dict[str, Superiority | Missing]  # each baseline, on the test period
@@ -31,6 +35,8 @@ def backtest(evidence: Evidence, test: Pooled, picks: Picks, selected: int) -> B
     last = last.only({trial.number for trial in last.trials}, last.reached.min())
     on_eval = np.column_stack([eval_returns(last, trial) for trial in range(len(last.trials))])
     search = assess(on_eval, pool.periods_per_year, last.position(selected))
+    exposure = exposure_to(_end_to_end(last, 0, lambda window, _: window.market), on_eval)
+    skill = assess(exposure.rest, pool.periods_per_year, search.best, ranked_in=search)
     returns = np.column_stack([pool.returns(test.output(trial)) for trial in range(len(evidence.trials))])
     against = {
         name: spa(returns - pool.returns(output)[:, None]) or UNTESTABLE
@@ -38,17 +44,29 @@ def backtest(evidence: Evidence, test: Pooled, picks: Picks, selected: int) -> B
     }
     held = np.column_stack([eval_returns(last, 0, name) for name in against])
     baselines = dict(zip(against, moments(held).sharpe * search.annual, strict=True))
-    seeds = np.array(
-        [*map(interquartile_mean, np.mean([fold.scores[TEST] for fold in evidence.block.folds], axis=0))]
+    reached = np.min([fold.reached for fold in evidence.folds], axis=0)
+    seeds = [
+        interquartile_mean(np.mean([fold.scores[TEST][trial, :repeats] for fold in evidence.folds], axis=0))
+        for trial, repeats in enumerate(reached)
+    ]
+    on_test = moments(pool.returns(test.output(picks))[:, None])
+    return Backtest(
+        search, skill, float(exposure.beta[search.best]), baselines, on_test, against, np.array(seeds)
     )
-    return Backtest(search, baselines, moments(pool.returns(test.output(picks))[:, None]), against, seeds)
 
 
 def eval_returns(fold: Fold, trial: int, baseline: str | None = None) -> np.ndarray:
     """A trial's eval windows end to end, traded by it or by a baseline. Seeds on one window are averaged."""
+
+    def returns(pool: TradingPool, repeat: int) -> np.ndarray:
+        return pool.returns(pool.baselines()[baseline] if baseline else fold.output(EVAL, trial, repeat))
+
+    return _end_to_end(fold, trial, returns)
+
+
+def _end_to_end(fold: Fold, trial: int, values: Callable[[TradingPool, int], np.ndarray]) -> np.ndarray:
     windows: dict[np.datetime64, list[np.ndarray]] = {}
     for repeat in range(fold.repeats):
         pool = cast(TradingPool, fold.pool(EVAL, trial, repeat))
-        output = pool.baselines()[baseline] if baseline else fold.output(EVAL, trial, repeat)
-        windows.setdefault(pool.time[0], []).append(pool.returns(output))
+        windows.setdefault(pool.time[0], []).append(values(pool, repeat))
     return np.concatenate([np.mean(windows[start], axis=0) for start in sorted(windows)])

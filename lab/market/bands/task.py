@@ -21,7 +21,7 @@ from lab.market.bands.pool import EpisodesPool
 from lab.market.bands.sample import EpisodeBlocks, EpisodesSample, SplitName
 from lab.market.bands.whole_shares import affordable
 from lab.market.ledger import Rules
-from lab.market.trading import mark_control, one_history
+from lab.market.trading import TABLES, mark_control, one_history
 
 FEW_SHARES = 10
 
@@ -47,6 +47,7 @@ class EpisodesTask(Task):
     Options = EpisodesOptions
     Pool = EpisodesPool
     sections = ("bands", "equity", "costs", "backtest")
+    tables = TABLES
 
     def __init__(self, study: Study) -> None:
         options = EpisodesOptions.parse(study.settings("task"), "task")

@@ -17,7 +17,7 @@ from lab.market.forex.history import in_order_of, prepare, synthetic_market, wid
 from lab.market.forex.pool import ForexPool
 from lab.market.forex.sample import ForexSample, describe
 from lab.market.forex.settings import ForexData, ForexOptions
-from lab.market.trading import mark_control, one_history
+from lab.market.trading import TABLES, mark_control, one_history
 from lab.market.windows import SlidingWindows
 
 # These bound the defaults: every cell scores the test days and stores nine sizes a decision.
@@ -34,6 +34,7 @@ class ForexTask(Task):
     Options = ForexOptions
     Pool = ForexPool
     sections = ("equity", "costs", "backtest", "forex-trades", "scaling")
+    tables = TABLES
 
     def __init__(self, study: Study) -> None:
         options = self._options = ForexOptions.parse(study.settings("task"), "task")

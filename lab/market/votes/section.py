@@ -3,14 +3,18 @@
 from functools import partial
 from typing import cast
 
+import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import RunFindings
-from lab.market.accounts.blocks import account_table, equity_plot
-from lab.market.accounts.performance import performance
+from lab.core.task import TEST
+from lab.market.accounts.blocks import account_table, attribution_table, sources
+from lab.market.accounts.equity_plot import equity_plot
+from lab.market.accounts.performance import accounts_of, trading_pool
 from lab.market.pool import MarketPool
-from lab.market.votes.analysis import MAX_MEMBERS, MEMORY, NoVote, VoteFindings, analyse_votes
+from lab.market.trading import CASH
+from lab.market.votes.analysis import MAX_MEMBERS, MEMORY, NoVote, Panel, VoteFindings, analyse_votes
 from lab.market.votes.rules import four_day_rule
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
@@ -27,6 +31,7 @@ RULES = {
     "trailing_weighted": f"Weighted by the last {MEMORY} bars",
 }
 SENTENCES[NoVote.ONE_MEMBER] = "A vote needs at least two trials with the same reward."
+SENTENCES[NoVote.NO_MOVES] = "A vote is among agents that trade whole lots; a rule gives a share of equity."
 
 
 @only_for("market")
@@ -45,6 +50,7 @@ def section(run: Run, findings: RunFindings) -> Section:
         **vote.gain.columns("gain"),
         "single_gain": vote.single_gain.value,
         "beats_best_member": vote.wins,
+        "attribution": vote.sources.summary(),
     }
     blocks = partial(_blocks, found, threshold, findings)
     return Section(TITLE, blocks, _verdict(found, evidence, findings), sample={"vote": summary})
@@ -52,10 +58,19 @@ def section(run: Run, findings: RunFindings) -> Section:
 
 def _blocks(found: VoteFindings, threshold: int, findings: RunFindings) -> list[Block]:
     scores = _scores(found, findings.main.evidence)
+    luck = (
+        "95% intervals cover the luck of the seeds, of the windows and of the test period, which is "
+        f"resampled in {findings.main.unit_name}.{about(findings)}"
+    )
+    gains = {
+        f"{reward}: {RULES[rule].lower()}": vote.sources
+        for reward, panel in found.panels.items()
+        for rule, vote in panel.votes.items()
+    }
     caption = (
         f"Members and votes, by {findings.metric.label}. Gains are over the member with the best eval score. "
-        "Bagged: each member is the average of its repeats. Single: each repeat's own agents vote. Brackets: "
-        f"95% intervals, which resample {findings.main.unit_name}.{about(findings)}"
+        "Bagged: each member is the average of its repeats. Single: each repeat's own agents vote. "
+        f"{luck}"
     )
     method = (
         f"Trials with the same reward vote together (the first {MAX_MEMBERS} at most). Each answers for the "
@@ -66,6 +81,13 @@ def _blocks(found: VoteFindings, threshold: int, findings: RunFindings) -> list[
         Paragraph(method),
         _forest(scores[scores["Voter"].isin(RULES.values())], findings),
         Table("votes", caption, scores),
+        attribution_table(
+            "vote-attribution",
+            "Bagged vote over its best member",
+            gains,
+            trading_pool(findings.main.test),
+            luck,
+        ),
         *_accounts(found, findings),
         _agreement(found, findings.main.evidence, about(findings)),
     ]
@@ -73,7 +95,7 @@ def _blocks(found: VoteFindings, threshold: int, findings: RunFindings) -> list[
 
 def _verdict(found: VoteFindings, evidence: Evidence, findings: RunFindings) -> list[str]:
     panel = found.panels[found.reward]
-    vote, best = panel.votes[found.rule], trial_name(evidence.trials[panel.best])
+    vote, best = panel.votes[found.rule], _best(panel, evidence)
     answer = "beats" if vote.wins else "loses to" if vote.loses else "is not shown to beat"
     votes = [vote for each in found.panels.values() for vote in each.votes.values()]
     return [
@@ -81,15 +103,20 @@ def _verdict(found: VoteFindings, evidence: Evidence, findings: RunFindings) -> 
         f"its best member on eval, {best}. On test it gains {with_interval(vote.gain, signed=True)} in "
         f"{findings.metric.label} with bagged members, and {with_interval(vote.single_gain, signed=True)} "
         f"with single ones. Votes that beat their best member both ways: {sum(vote.wins for vote in votes)} "
-        f"of {len(votes)}; that lose both ways: {sum(vote.loses for vote in votes)}."
+        f"of {len(votes)}; that lose both ways: {sum(vote.loses for vote in votes)}.",
+        *[f"That vote's bagged gain in net return is {sources(vote.sources)}."] * vote.wins,
     ]
 
 
+def _best(panel: Panel, evidence: Evidence) -> str:
+    return trial_name(evidence.trials[panel.best]) if len(evidence.folds) == 1 else "chosen in each fold"
+
+
 def _scores(found: VoteFindings, evidence: Evidence) -> pd.DataFrame:
-    rows = []
+    rows, best = [], " (best on eval)" if len(evidence.folds) == 1 else " (best in the last fold)"
     for reward, panel in found.panels.items():
         members = [
-            (trial_name(evidence.trials[at]) + " (best on eval)" * (at == panel.best), member)
+            (trial_name(evidence.trials[at]) + best * (at == panel.best), member)
             for at, member in panel.members.items()
         ]
         rows += [
@@ -121,19 +148,25 @@ def _forest(votes: pd.DataFrame, findings: RunFindings) -> Plot:
 def _accounts(found: VoteFindings, findings: RunFindings) -> list[Block]:
     panel, evidence, test = found.panels[found.reward], findings.main.evidence, findings.main.test
     pool = cast(MarketPool, test.pool)
+    pools = [cast(MarketPool, fold.pool(TEST, 0, 0)) for fold in evidence.folds]
+    closes = [np.r_[asset.price, np.nan] for each in pools for asset in each.assets(each.baselines()[CASH])]
+
+    def four_days(buy_falls: bool) -> np.ndarray:
+        return np.concatenate([four_day_rule(close, pool.scheme, buy_falls) for close in closes])
+
     outputs = {
         "vote": panel.votes[found.rule].output,
-        f"best member ({trial_name(evidence.trials[panel.best])})": panel.members[panel.best].output,
-        "buy after four falls": four_day_rule(pool.price, pool.scheme),
-        "buy after four rises": four_day_rule(pool.price, pool.scheme, buy_falls=False),
+        f"best member ({_best(panel, evidence)})": panel.best_output,
+        "buy after four falls": four_days(buy_falls=True),
+        "buy after four rises": four_days(buy_falls=False),
     } | pool.baselines()
-    accounts = {name: performance(test, pool.trade(output)) for name, output in outputs.items()}
+    accounts = accounts_of(test, outputs)
     caption = (
         f"The vote with the best eval score ({RULES[found.rule].lower()}, {found.reward} reward) on test, "
         f"beside its best member and the four-day rule both ways, all at the same costs.{about(findings)}"
     )
     return [
-        equity_plot("vote-equity", caption, accounts, pool),
+        equity_plot("vote-equity", caption, accounts, test),
         account_table("vote-accounts", caption, accounts, pool),
     ]
 

@@ -79,6 +79,20 @@ def test_a_trial_that_only_holds_is_set_beside_buy_and_hold():
     summary = found.sample["backtest"]["eval"]
     assert summary["buy_and_hold_sharpe"] == pytest.approx(summary["sharpe"])
     assert f"buy-and-hold has {summary['sharpe']:.2f}" in found.verdict[0]
+    rest = found.sample["backtest"]["eval_apart_from_exposure"]
+    assert summary["spa_p_value"] < 0.05 < rest["spa_p_value"]
+    assert rest["beta"] == pytest.approx(1, abs=0.01)
+    assert "more than luck explains" not in found.verdict[0]
+
+
+def test_skill_on_eval_is_not_claimed_unless_the_test_period_beats_holding():
+    run = simulate(0, {}, data={"source": "planted"})
+    assert "more than luck explains" in section(run, analyse(run)).verdict[0]
+    idle = changed(
+        run.samples[0], lambda fit, *_: {"output": lambda part: fit.output(part) * (part != "test")}
+    )
+    verdict = section(run, analyse(replace(run, samples=[idle]))).verdict[0]
+    assert "passes the tests of luck on eval alone" in verdict and "more than luck" not in verdict
 
 
 @pytest.mark.parametrize(("count", "claimed"), [(2, False), (8, True)])

@@ -9,7 +9,7 @@ from lab.core.study import Trial
 from lab.core.task import EVAL, TEST
 from lab.market.backtests.study import backtest, eval_returns
 from lab.market.metrics import NET_RETURN
-from lab.market.trading import CASH, Trading, TradingPool
+from lab.market.trading import BUY_AND_HOLD, CASH, Trading, TradingPool
 from tests.analysis.cases import Shape
 
 
@@ -25,7 +25,7 @@ class Given(TradingPool):
         return Trading(output[:, 0], np.zeros(self.periods), np.ones(self.periods), output[:, 0])
 
     def baselines(self):
-        return {CASH: np.zeros(self.shape)}
+        return {CASH: np.zeros(self.shape), BUY_AND_HOLD: np.sin(np.arange(self.periods))[:, None] / 100}
 
 
 def evidence(evals, tests):
