@@ -13,7 +13,7 @@ from lab.analysis.evidence import Run
 from lab.analysis.findings import analyse
 from lab.core.study import Study, Trial
 from lab.core.task import Split
-from lab.market.inputs import MarketInputs
+from lab.market.inputs import Block, MarketInputs
 from lab.market.task import MarketTask
 
 FEATURES = 8
@@ -32,7 +32,7 @@ CASES: dict[str, tuple[dict[str, Any], float]] = {
 }
 
 
-def forecasters(inputs: MarketInputs) -> dict[str, np.ndarray]:
+def forecasters(inputs: MarketInputs, parts: dict[str, Block]) -> dict[str, np.ndarray]:
     """For each part, a table for each feature."""
     view, scheme = inputs.view(FEATURES), inputs.scheme
     slopes = view.fit.x.T @ np.diff(np.log(view.fit.price))
@@ -40,7 +40,7 @@ def forecasters(inputs: MarketInputs) -> dict[str, np.ndarray]:
         part: np.array(
             [scheme.table(column[:, None] * (scheme.actions - 1)) for column in (x * slopes > 0).T]
         )
-        for part, x in view.parts.items()
+        for part, x in zip(parts, map(view.scaler, parts.values()), strict=True)
     }
 
 

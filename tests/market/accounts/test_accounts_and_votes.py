@@ -5,6 +5,7 @@ from benchmarks.market_null import CASES, measure, simulate
 from lab.analysis.pooled import Bootstrap, Pooled
 from lab.core.study import Trial
 from lab.core.task import EVAL, TEST
+from lab.market.accounts.attribution import Attribution, split
 from lab.market.accounts.costs import NoCrossing, analyse_costs
 from lab.market.accounts.performance import performance
 from lab.market.votes.analysis import RULES, NoVote, agreement, analyse_votes
@@ -37,6 +38,21 @@ def test_account_figures_match_a_worked_example():
     assert (account.profit, account.drawdown, account.turnover) == pytest.approx((-100, 0.25, 2 / 4 * 365))
     assert account.net_return.value == pytest.approx(125)
     assert account.sharpe.value == pytest.approx(returns.mean() / returns.std() * 365**0.5)
+
+
+def test_the_parts_cover_their_truth_for_coin_flips_and_show_a_planted_timing():
+    def parts(seed, right):
+        rng = np.random.default_rng(seed)
+        move = 0.001 + 0.007 * rng.standard_t(4, 500)
+        pool = make_pool(np.cumprod(np.r_[1, 1 + move]))
+        held = (move > 0) == (rng.random(500) < right) if right else rng.integers(2, size=100).repeat(5)
+        test = Bootstrap(pool)
+        return Attribution.of(test.estimate, split(pool, pool.trade(table(held)), test.weights))
+
+    flips = [parts(seed, None) for seed in range(40)]
+    assert np.mean([one.timing.low < 0 < one.timing.high for one in flips]) >= 0.85
+    assert np.mean([one.exposure.low < 5 < one.exposure.high for one in flips]) >= 0.85
+    assert parts(0, 0.65).timing.positive
 
 
 def test_the_break_even_commission_matches_its_closed_form():
@@ -86,6 +102,23 @@ def test_a_vote_of_independently_erring_agents_beats_the_best_of_them(planted):
         changed(evidence, lambda fit, *cell: {"output": lambda part: erring(part, *cell)}), threshold=1
     ).panels["net"]
     assert panel.votes["plurality"].wins and panel.votes["thresholded"].wins
+
+
+def test_a_gain_that_depends_on_the_seed_is_not_claimed(planted):
+    evidence = planted.samples[0]
+
+    def erring(part, trial, repeat):
+        """In one repeat of three the members err independently, so that a vote helps; else all alike."""
+        right = evidence.folds[0].output(part, 0, repeat)
+        rng = np.random.default_rng(trial * (repeat == 0))
+        return right * rng.choice([1, -1], (len(right), 1), p=[0.7, 0.3])
+
+    cells = changed(evidence, lambda fit, *cell: {"output": lambda part: erring(part, *cell)})
+    panel = votes_of(cells, threshold=1).panels["net"]
+    vote = panel.votes["plurality"]
+    assert Pooled(cells.folds, TEST).estimate(vote.single - panel.members[panel.best].single).positive
+    assert not vote.single_gain.positive
+    assert sum(term.value for term in vote.sources[1:]) == pytest.approx(vote.gain.value)
 
 
 def test_test_outputs_change_no_choice_of_vote_or_member(planted):

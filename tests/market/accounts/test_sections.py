@@ -60,7 +60,7 @@ def test_a_tiny_commission_is_spelt_without_an_exponent():
 def test_a_trading_report_takes_trials_with_uneven_repeats(planted):
     fits = [row[: 1 + at % 3] for at, row in enumerate(planted.samples[0].folds[0].fits)]
     study = planted.study.model_copy(update={"report": Report(sections=["vote"])})
-    run = replace(planted, study=study, samples=[changed(planted.samples[0], fits=fits)])
+    run = replace(planted, study=study, ended=False, samples=[changed(planted.samples[0], fits=fits)])
     report = write_report(run, analyse(run), None)
     (sample,) = report.summary["samples"]
     assert len(fits[sample["selected"]["trial"]]) == 3

@@ -38,6 +38,8 @@ def test_an_effect_is_the_difference_of_single_scores():
     assert effect.test.value == pytest.approx(test[1] - test[0])
     assert effect.gap.value == pytest.approx(remedy.train.value - baseline.train.value - effect.test.value)
     assert baseline.gap.value == pytest.approx(baseline.train.value - test[0])
+    assert sum(term.value for term in effect.sources[1:]) == pytest.approx(effect.test.value)
+    assert effect.sources.costs.value == pytest.approx(0, abs=1e-6)
     assert (effect.gap_sign, effect.idle) == (-1, False)
 
 

@@ -80,7 +80,7 @@ def test_a_trial_that_only_holds_is_set_beside_buy_and_hold():
     assert summary["buy_and_hold_sharpe"] == pytest.approx(summary["sharpe"])
     assert f"buy-and-hold has {summary['sharpe']:.2f}" in found.verdict[0]
     rest = found.sample["backtest"]["eval_apart_from_exposure"]
-    assert summary["spa_p_value"] < 0.05 < rest["spa_p_value"]
+    assert rest["sharpe"] < 0 < summary["sharpe"]
     assert rest["beta"] == pytest.approx(1, abs=0.01)
     assert "more than luck explains" not in found.verdict[0]
 
