@@ -22,7 +22,7 @@ class Period:
     x: np.ndarray  # float64, rows x columns: numbers or category codes, NaN where missing
     y: np.ndarray  # float64: the code of a class, from 0, or the value to predict
     time: np.ndarray | None = None  # datetime64, or numbers that order the rows (a year, a week number)
-    group: np.ndarray | None = None  # integer codes; no group stands in both periods
+    group: np.ndarray | None = None  # integer codes
     row: np.ndarray | None = None  # each row's position, from 0, among the data rows of its input
     # Integer codes of the rows that stay together in every random split, and are one unit of an interval:
     # the groups, joined by any copies. None where each row stands alone.

@@ -21,12 +21,14 @@ FADED, MARGIN = 0.2, 1.6
 # A trend or season is real if the dependence is EXPLAINED times shorter without it, and either the series
 # holds HORIZONS_PER_TERM for each term that was fitted, or only LITTLE_LEFT of its variance remains.
 EXPLAINED, HORIZONS_PER_TERM, LITTLE_LEFT = 3, 5, 0.15
+WEAK = 0.5  # the correlation of neighbouring steps below which blocks go by its strength too
 
 
 @dataclass(frozen=True)
 class Horizon:
     length: float  # in days, or in the units of a numeric time; 0 if neighbouring days are unrelated
     same_day: bool  # rows of one day (or one time value) are more alike than rows of different days
+    memory: float = 0.0  # the length to give `blocks`: `length`, or less where the dependence is weak
 
 
 def estimate_horizon(
@@ -44,15 +46,15 @@ def estimate_horizon(
         return Horizon(0.0, False)
     # Ranks, so that a few extreme labels neither make nor hide a correlation.
     ranks = (np.cumsum(ties) - ties / 2)[value] / len(value) - 0.5
-    own = [0.0]
+    own = [(0.0, 0.0)]
     if group is not None:
         _, member, sizes = np.unique(group, return_inverse=True, return_counts=True)
         ranks -= np.where(sizes >= MIN_GROUP, np.bincount(member, ranks) / sizes, 0)[member]
         # Labels that are ranked within each day have a level daily mean, and show only in their own series.
         largest = np.argsort(-sizes, kind="stable")[: min(MAX_GROUPS, (sizes >= MIN_GROUP).sum())]
         own = [_reach(ranks[member == one], time[member == one], level) for one in largest] or own
-    length = max(_reach(ranks, time, level), sorted(own)[(len(own) - 1) // 2])
-    return Horizon(length, _alike(ranks, time, level))
+    length, memory = np.maximum(_reach(ranks, time, level), np.sort(own, axis=0)[(len(own) - 1) // 2])
+    return Horizon(float(length), _alike(ranks, time, level), float(memory))
 
 
 def blocks(span: float, horizon: float) -> tuple[int, int]:
@@ -91,23 +93,24 @@ def _alike(values: np.ndarray, time: np.ndarray, level: float) -> bool:
     return bool(_evidence(pairs / rows) > -ndtri(level))
 
 
-def _reach(values: np.ndarray, time: np.ndarray, level: float) -> float:
-    """The horizon of one series, in the units of `time`."""
+def _reach(values: np.ndarray, time: np.ndarray, level: float) -> tuple[float, float]:
+    """The horizon and the memory of one series, in the units of `time`."""
     times, step, rows = np.unique(time, return_inverse=True, return_counts=True)
     if len(times) < MIN_STEPS:
-        return 0.0
+        return 0.0, 0.0
     # Over the root of their rows, the sums of all steps are equally noisy.
     weight = np.sqrt(rows)
     series = np.bincount(step, values - values.mean()) / weight
     lag = _lag(series, level)
     if not lag:
-        return 0.0
+        return 0.0, 0.0
     along = (times - times[0]) / (times[-1] - times[0])
 
     def without(patterns: np.ndarray) -> np.ndarray:
         basis = patterns * weight[:, None]
         return series - basis @ np.linalg.lstsq(basis, series)[0]
 
+    left = series
     trend = np.polynomial.legendre.legvander(2 * along - 1, 5)
     season = _strongest_cycle(without(trend[:, :3]), along)
     for patterns in (trend[:, :2], np.hstack([trend[:, :2], season]), np.hstack([trend, season])):
@@ -116,10 +119,26 @@ def _reach(values: np.ndarray, time: np.ndarray, level: float) -> float:
         shorter = _lag(rest, level)
         sparing = HORIZONS_PER_TERM * patterns.shape[1] * shorter < len(series)
         if EXPLAINED * shorter < lag and (sparing or rest.var() < LITTLE_LEFT * series.var()):
-            lag = shorter
+            lag, left = shorter, rest
     lag *= 1 + 2 * lag / len(series)  # taking out the mean lowers every correlation of a short series
     steps = min(math.ceil(lag), len(times) - 1)
-    return float(np.mean(times[steps:] - times[: len(times) - steps]))
+    length = float(np.mean(times[steps:] - times[: len(times) - steps]))
+    return length, length * _strength(left, steps)
+
+
+def _strength(series: np.ndarray, steps: int) -> float:
+    """The share of a horizon of `steps` that blocks must respect.
+
+    Blocks miss a share of the variance that grows with the mean lag of the autocovariance (Kuensch 1989).
+    For overlapping labels that is a quarter of the estimated horizon, so four times it is the horizon of
+    the overlapping labels that would do as much harm.
+    """
+    covariance = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * len(series))) ** 2)[: steps + 1]
+    total = 2 * covariance.sum() - covariance[0]
+    if not steps or total <= 0 or covariance[1] >= WEAK * covariance[0]:
+        return 1.0
+    mean_lag = 2 * covariance @ np.arange(steps + 1) / total
+    return float(np.clip(4 * mean_lag, 1, steps) / steps)
 
 
 def _strongest_cycle(series: np.ndarray, along: np.ndarray) -> np.ndarray:

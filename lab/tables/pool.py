@@ -24,6 +24,7 @@ class TablePool(Pool):
     row: np.ndarray  # each row's position in the user's input
     classes: tuple[Any, ...] = ()  # the name of each code in the user's words; with two, the positive is last
     weight: np.ndarray | None = None  # of each row
+    worth: int | None = None  # how many independent units its blocks of time amount to; 0: too few
 
     independent = True
 
@@ -61,7 +62,8 @@ class TablePool(Pool):
     def independent_units(self) -> int:
         """Kish's effective number: a few large units among many small ones count as few."""
         mass = np.bincount(self.unit, self.weight).astype(np.float64)
-        return round(mass.sum() ** 2 / (mass @ mass)) if mass.any() else 0
+        count = round(mass.sum() ** 2 / (mass @ mass)) if mass.any() else 0
+        return count if self.worth is None else min(count, self.worth)
 
     @property
     def cases(self) -> int | None:
@@ -106,7 +108,7 @@ class TablePool(Pool):
 
     def state(self) -> dict[str, Any]:
         """Without the fields that it does not use."""
-        unused = {"classes": not self.classes, "weight": self.weight is None}
+        unused = {"classes": not self.classes, "weight": self.weight is None, "worth": self.worth is None}
         return {name: value for name, value in super().state().items() if not unused.get(name)}
 
     def _columns(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """A sample of a table with its pools: what a worker needs to run any of its cells."""
 
 from dataclasses import astuple
-from typing import Literal
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from lab.tables.inputs import TableInputs
 from lab.tables.pool import TablePool
 from lab.tables.refits import RefitRows
 
-SplitKind = Literal["random", "stratified", "time"]
-
 
 class TableSample(Sample):
     def __init__(
@@ -22,22 +19,16 @@ class TableSample(Sample):
         table: Table,
         rows: Period,
         draw: int,
-        kind: SplitKind,
+        splitter: splits.Splitter,
         whole: TablePool,
         shared: dict[str, tuple[np.ndarray, TablePool]],
         refits: RefitRows | None = None,
     ) -> None:
         """`whole` is a pool of all the sample's `rows`; `shared` has each other part's features and pool."""
         self.size, self.draw = len(rows.y), draw
-        self._columns, self._objective, self._kind = table.columns, table.objective, kind
-        self._x, self._y, self._whole = rows.x, rows.y, whole
+        self._columns, self._objective, self._splitter = table.columns, table.objective, splitter
+        self._rows, self._whole = rows, whole
         self._classes, self._refits = table.classes, refits
-        self._time = (
-            rows.time.astype(np.int64) if rows.time is not None and rows.time.dtype.kind == "M" else rows.time
-        )
-        # Time parts copies as it will in use, so only a random split keeps them together.
-        group = rows.group if kind == "time" else rows.together
-        self._group = None if group is None else np.unique(group, return_inverse=True)[1]
         self._x_pools = {part: x for part, (x, _) in shared.items()}
         self._pools: dict[str, Pool] = {part: pool for part, (_, pool) in shared.items()}
         roles = self._roles(Split(0, 0))
@@ -48,7 +39,7 @@ class TableSample(Sample):
         )
         self.fingerprint = digest(
             self._problem,
-            [kind, self._x, self._y, whole.weight, self._group, self._time if kind == "time" else None],
+            [rows.x, rows.y, rows.weight, splitter.identity(rows)],
             self._x_pools,
         )
 
@@ -58,20 +49,14 @@ class TableSample(Sample):
         return digest(self._problem, self._refits.fingerprint(rows), test)
 
     def _roles(self, split: Split) -> np.ndarray:
-        if self._kind == "time":
-            assert self._time is not None
-            return splits.time_roles(self._time, split.repeat, self._group)
-        rng, labels = np.random.default_rng(split.seed), self._y if self._kind == "stratified" else None
-        if self._group is None:
-            return splits.random_roles(self.size, rng, labels)
-        return splits.group_roles(self._group, rng, labels)
+        return self._splitter.roles(self._rows, split)
 
     def inputs(self, split: Split) -> TableInputs:
         if split.refit:
             assert self._refits
             fit, stop = self._refits.split(split)
         else:
-            roles, rows = self._roles(split), Period(self._x, self._y, weight=self._whole.weight)
+            roles, rows = self._roles(split), self._rows
             fit, stop = rows.take(roles == splits.FIT), rows.take(roles == splits.STOP)
         metric = self._whole.metric
         return TableInputs(
@@ -91,7 +76,7 @@ class TableSample(Sample):
     def features(self, split: Split) -> dict[str, np.ndarray]:
         if split.refit:
             return {} if split.refit == "all" else {TEST: self._x_pools[TEST]}
-        return {EVAL: self._x[self._roles(split) == splits.EVAL]} | self._x_pools
+        return {EVAL: self._rows.x[self._roles(split) == splits.EVAL]} | self._x_pools
 
     def pools(self, split: Split) -> dict[str, Pool]:
         if split.refit:

@@ -6,31 +6,37 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from lab.core.keys import derive_rng
+from lab.core.keys import derive_rng, derive_seed
 from lab.core.metric import find_metric
 from lab.core.settings import Settings
 from lab.core.sizes import Size, format_size
 from lab.core.study import Study
-from lab.core.task import DAY_HOLDOUT, LINEAR, ROW_HOLDOUT, TEST, Task, Understanding
+from lab.core.task import DAY_HOLDOUT, LINEAR, ROW_HOLDOUT, TEST, Sample, Task, Understanding
+from lab.data.labelled.periods import first_times
+from lab.data.labelled.remarks import Remarks
 from lab.data.sources import TableData, load_table
 from lab.data.table import Period
 from lab.errors import InputError
+from lab.tables.folds import Fold, make_folds
 from lab.tables.layout import Draw, RowSampler
 from lab.tables.metrics import AUC, DEFAULTS, check_labels
+from lab.tables.moved import moved_columns
 from lab.tables.pool import TablePool
 from lab.tables.refits import RefitRows
-from lab.tables.sample import SplitKind, TableSample
-from lab.tables.splits import ROLES
-from lab.tables.units import assign_units
+from lab.tables.sample import TableSample
+from lab.tables.splits import MIN_TENTHS, ROLES, SplitKind, Splitter, tenths
+from lab.tables.timing import Timing
+from lab.tables.units import Units, day_units, pool_units, row_units
 
 MIN_SIZE = 50
 FULL_CLASSES = 5
+SPARES_HOLDOUTS = 1_000  # the train rows from which a fold that walks forward can afford them
 FEW_OF_A_CLASS = 50  # in a sample; its eval rows then have fewer than five, and sometimes none
 
 
 class TableOptions(Settings):
     metric: Any = None  # as `find_metric` takes it; by default one of DEFAULTS
-    split: SplitKind = "random"
+    split: SplitKind | None = None  # by default one that does not leak
     holdout_rows: Size = 100_000  # at most, in the two holdouts together
     test_rows: Size = 200_000  # at most
 
@@ -56,8 +62,9 @@ class TableTask(Task):
 
     def __init__(self, study: Study) -> None:
         self._seed, self._options = study.seed, TableOptions.parse(study.settings("task"), "task")
+        data = TableData.parse(study.data, "data")
         self._table = table = load_table(
-            TableData.parse(study.data, "data"),
+            data,
             seed=study.seed,
             rows=max(study.size, default=None),
             shuffled=study.control == "shuffled",
@@ -66,41 +73,123 @@ class TableTask(Task):
         request = self._options.metric or DEFAULTS[table.objective]
         self._metric = find_metric(request, table.objective, table.classes)
         check_labels(self._metric, table.train.y, table.test.y)
-        self._refits = RefitRows(table.train, table.test, self._options.split) if study.model else None
-        if self._options.split == "time" and table.train.time is None:
-            raise InputError('task.split = "time" needs a time column: name it with --time.')
-        self._layout = RowSampler(table.train, study.seed)
-        available = self._layout.available
-        self.default_size = max(available - min(available // 10, self._options.holdout_rows), MIN_SIZE)
-        chosen = derive_rng(study.seed, "test pool").permutation(len(table.test.y))[: self._options.test_rows]
-        test = table.test.take(np.sort(chosen))
-        self._test = test.x, self._pool(test, TEST, by_day=True, consecutive=True)
-        self._test[1].baselines()  # a metric that cannot score these rows stops here, before any fit
-        self.understanding = Understanding(self._metric, list(table.notes), list(table.warnings), table.label)
+        self._timing = timing = Timing.of(table, data)
+        remarks = Remarks(list(table.notes), list(table.warnings))
+        if table.train.time is not None:
+            remarks.notes.append(timing.describe(table.train.time))
+        self._folds = folds = make_folds(table, data, study, timing, remarks)
+        self._splitter = self._choose_splitter(study, own=data.source is None)
+        remarks.notes += self._splitter.notes(table.train)
+        remarks.warnings += self._splitter.warnings(folds[0].train)
+        self._refits = [self._refit_rows(fold) if study.model else None for fold in folds]
 
-    def sample(self, size: int, draw: int) -> TableSample:
-        self._check_size(size)
-        drawn = self._layout.draw(size, draw, self._options.holdout_rows)
-        if self._options.split == "time" and self._layout.held_by == "days":
-            # Eval rows then share no day with the fit rows. A row holdout would, and show a false overlap.
-            drawn = replace(drawn, row_holdout=drawn.row_holdout[:0])
-        rows = self._table.train.take(drawn.rows)
-        self._check_rows(rows)
-        shared = {}
-        for part, chosen in ((ROW_HOLDOUT, drawn.row_holdout), (DAY_HOLDOUT, drawn.day_holdout)):
-            if len(chosen):
-                holdout = self._table.train.take(chosen)
-                shared[part] = holdout.x, self._pool(holdout, part, by_day=part == DAY_HOLDOUT)
-        whole = self._pool(rows, "sample", by_day=self._options.split == "time")
-        sample = TableSample(
-            self._table, rows, draw, self._options.split, whole, shared | {TEST: self._test}, self._refits
-        )
-        sample.notes = tuple(self._notes(drawn, rows, draw))
-        sample.warnings = tuple(self._warnings(drawn, rows))
-        return sample
+        # A random fold's test rows are a holdout already, and the last search reports no gap.
+        walks = len(folds) > 1 and table.train.time is not None
+        hold = len(folds) == 1 or (walks and len(folds[0].train.y) >= SPARES_HOLDOUTS)
+        self._layouts, self._sizes = [], []
+        for fold in folds:
+            spares = hold and fold.test is not None
+            self._layouts.append(layout := RowSampler(fold.train, study.seed, self._splitter, spares))
+            spares &= layout.has_row_holdout or timing.new_groups
+            spare = min(layout.available // 10, self._options.holdout_rows) if spares else 0
+            self._sizes.append(max(layout.available - spare, MIN_SIZE))
+        self.default_size = self._sizes[0]
+
+        tests = [fold.test for fold in folds if fold.test is not None]
+        most = max(1, self._options.test_rows // len(tests))
+        orders = [derive_rng(study.seed, "test pool").permutation(len(test.y)) for test in tests]
+        tests = [test.take(np.sort(order[:most])) for test, order in zip(tests, orders, strict=True)]
+        test = Period.join(tests)
+        units = self._units(test, TEST)
+        self._tests = self._pools(tests, units)
+        # A metric that cannot score these rows stops here, before any fit.
+        TablePool.join([pool for _, pool in self._tests]).baselines()
+        facts: dict[str, Any] = {"walk_forward": walks}
+        if walks or len(folds) == 1:
+            facts["moved"] = moved_columns(table.columns, folds[0].train.x, test.x)
+        if units.in_time:
+            assert test.time is not None
+            facts["test_blocks"] = first_times(test.time, units.unit)
+        self.understanding = Understanding(self._metric, remarks.notes, remarks.warnings, table.label, facts)
+
+    def _choose_splitter(self, study: Study, *, own: bool) -> Splitter:
+        kind, timing, train = self._options.split, self._timing, self._folds[0].train
+        if kind is None:
+            kind = "stratified" if own and self._table.classes else "random"
+            # Groups that will be scored again are split by time, as the test period is.
+            known = train.group is not None and not timing.new_groups
+            leaks = known or (timing.same_day if train.group is not None else timing.dependent)
+            if own and train.time is not None and leaks:
+                kind = "blocks" if tenths(timing.steps(train.time)).max() + 1 >= MIN_TENTHS else kind
+        elif kind in ("blocks", "time") and train.time is None:
+            raise InputError(f'task.split = "{kind}" needs a time column: name it with --time.')
+        rotates = study.splits == "shared" and (own or kind == "blocks")
+        return Splitter(kind, timing, derive_seed(study.seed, "repeats") if rotates else None)
+
+    def _refit_rows(self, fold: Fold) -> RefitRows:
+        rest = [rows for rows in (fold.purged, fold.test) if rows is not None and len(self._folds) == 1]
+        train, other = fold.train, Period.join(rest) if rest else None
+        if not self._splitter.in_time:
+            return RefitRows(train, other, self._splitter.kind)
+        if not self._timing.new_groups:
+            train, other = (rows and replace(rows, group=None, together=None) for rows in (train, other))
+        return RefitRows(train, other, "time")
+
+    def sample(self, size: int, draw: int) -> Sample:
+        return self.folds(size, draw)[0]
+
+    def folds(self, size: int, draw: int) -> list[Sample]:
+        """`size` is the first fold's, and the others take the same share of their rows."""
+        draws = []
+        for layout, usual in zip(self._layouts, self._sizes, strict=True):
+            self._check_size(own := size * usual // self.default_size, layout)
+            draws.append(layout.draw(own, draw, self._options.holdout_rows // len(self._tests)))
+        shared: list[dict[str, tuple[np.ndarray, TablePool]]] = [{} for _ in draws]
+        for part in (ROW_HOLDOUT, DAY_HOLDOUT):
+            chosen = [getattr(drawn, part) for drawn in draws[: len(self._tests)]]
+            if all(map(len, chosen)):
+                held = [fold.train.take(rows) for fold, rows in zip(self._folds, chosen, strict=False)]
+                units = self._units(Period.join(held), part)
+                for parts, pool in zip(shared, self._pools(held, units), strict=False):
+                    parts[part] = pool
+        for parts, pool in zip(shared, self._tests, strict=False):
+            parts[TEST] = pool
+        samples: list[Sample] = []
+        for at, (fold, drawn, parts) in enumerate(zip(self._folds, draws, shared, strict=True)):
+            rows = fold.train.take(drawn.rows)
+            self._check_rows(rows)
+            _, whole = self._pools([rows], self._units(rows, "sample"))[0]
+            sample = TableSample(self._table, rows, draw, self._splitter, whole, parts, self._refits[at])
+            sample.fold, sample.final = at, fold.test is None
+            if not at:
+                sample.notes = tuple(self._notes(parts, rows, draw))
+                sample.warnings = tuple(self._warnings(drawn, rows))
+            samples.append(sample)
+        return samples
+
+    def _units(self, rows: Period, part: str) -> Units:
+        rng, timing = derive_rng(self._seed, "units", part), self._timing
+        days = part == DAY_HOLDOUT and self._layouts[0].held_by == "days"
+        if part == TEST or (days and timing.guarded):
+            return pool_units(rows, timing, rng)
+        if days or (part == "sample" and self._splitter.in_time):
+            return day_units(rows, timing, rng)
+        if part == ROW_HOLDOUT and len(self._folds) > 1 and rows.together is None:
+            rows = replace(rows, together=rows.row)  # several folds may hold one row out
+        return row_units(rows, rng)
+
+    def _pools(self, periods: list[Period], units: Units) -> list[tuple[np.ndarray, TablePool]]:
+        """Each period's features and pool. `units` are those of all their rows, end to end."""
+        found = []
+        ends = np.cumsum([len(rows.y) for rows in periods])
+        for rows, unit in zip(periods, np.split(units.unit, ends[:-1]), strict=True):
+            assert rows.row is not None
+            named = unit, units.count, units.name, rows.row, self._table.classes
+            found.append((rows.x, TablePool(self._metric, rows.y, *named, rows.weight, units.independent)))
+        return found
 
     def _warnings(self, drawn: Draw, rows: Period) -> Iterator[str]:
-        size, available = len(rows.y), self._layout.available
+        size, available = len(rows.y), self._layouts[0].available
         if not drawn.disjoint:
             yield (
                 f"Draws of size {format_size(size)} must overlap: there are {available:,} rows to draw "
@@ -112,22 +201,14 @@ class TableTask(Task):
             dropped = " A repeat with none has no AUC, and is left out of the eval score." * (
                 self._metric is AUC
             )
-            advice = " --set task.split=stratified shares them out." * (self._options.split == "random")
+            advice = " --set task.split=stratified shares them out." * (self._splitter.kind == "random")
             yield (
                 f"At size {format_size(size)}, a repeat's eval rows hold about {rare / len(ROLES):g} of the "
                 f"rarer class, which is few to select by.{dropped}{advice}"
             )
 
-    def _pool(self, rows: Period, part: str, *, by_day: bool, consecutive: bool = False) -> TablePool:
-        rng = derive_rng(self._seed, "units", part)
-        units = assign_units(
-            len(rows.y), rows.time if by_day else None, rows.group, consecutive, rng, rows.together
-        )
-        assert rows.row is not None
-        return TablePool(self._metric, rows.y, *units, rows.row, self._table.classes, rows.weight)
-
-    def _check_size(self, size: int) -> None:
-        available, held_by = self._layout.available, self._layout.held_by
+    def _check_size(self, size: int, layout: RowSampler) -> None:
+        available, held_by = layout.available, layout.held_by
         after = f" once a fifth of its {held_by} is set aside" if held_by else ""
         if available < MIN_SIZE:
             raise InputError(
@@ -150,7 +231,8 @@ class TableTask(Task):
             raise InputError(
                 f"{sample} holds one class, or one value of the label, only. Use a larger --size."
             )
-        if rows.together is not None and (count := len(np.unique(rows.together))) < len(ROLES):
+        whole = self._splitter.kept_whole(rows)
+        if whole is not None and (count := len(np.unique(whole))) < len(ROLES):
             kind, advice = (
                 ("sets of copies", "") if rows.group is None else ("groups", ", or a finer group column")
             )
@@ -159,16 +241,15 @@ class TableTask(Task):
                 f"Use a larger --size{advice}."
             )
 
-    def _notes(self, drawn: Draw, rows: Period, draw: int) -> list[str]:
-        size, test = format_size(len(rows.y)), self._test[0]
-        spare = f"{len(drawn.row_holdout):,} rows" if len(drawn.row_holdout) else "none"
-        held = (
-            f"{len(drawn.day_holdout):,} rows of whole {self._layout.held_by}"
-            if self._layout.held_by
-            else "none"
+    def _notes(self, parts: dict[str, tuple[np.ndarray, TablePool]], rows: Period, draw: int) -> list[str]:
+        size, test = format_size(len(rows.y)), parts[TEST][0]
+        spare, held = (
+            f"{len(parts[part][0]):,} rows{kind}" if part in parts else "none"
+            for part, kind in ((ROW_HOLDOUT, ""), (DAY_HOLDOUT, f" of whole {self._layouts[0].held_by}"))
         )
+        cell = "each cell" if len(self._folds) == 1 else "each cell of the first fold"
         notes = [
-            f"At size {size}, each cell also scores a row holdout ({spare}), "
+            f"At size {size}, {cell} also scores a row holdout ({spare}), "
             f"a day holdout ({held}) and the test pool ({len(test):,} rows)."
         ]
         unseen = {

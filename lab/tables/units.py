@@ -1,63 +1,85 @@
-"""The units that a resample keeps whole: groups, blocks of days, days, sets of copies or rows."""
+"""The units that a resample keeps whole: blocks of time, days, groups, sets of copies or rows."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lab.data.table import Period
+from lab.stats.horizon import MAX_BLOCKS, MIN_BLOCKS, blocks
+from lab.tables.timing import Timing
+
 # More units than this are dealt at random into this many bundles. A bundle of independent units is an
 # independent unit, so intervals stay right, and a thousand resamples cost one small matrix product.
 MAX_UNITS = 128
-# The test period is cut into weeks where that gives between this many blocks and twice as many.
-MIN_BLOCKS = 20
-WEEK = 7
-# Fewer days than this say too little about how days vary. Intervals then speak of those days alone.
-MIN_DAYS = 5
 
 
-def days_of(time: np.ndarray) -> np.ndarray:
-    """A code for each row's calendar day (or distinct number), from 0 and in order of time."""
-    days = time.astype("datetime64[D]") if time.dtype.kind == "M" else time
-    return np.unique(days, return_inverse=True)[1]
+class Units(NamedTuple):
+    unit: np.ndarray  # each row's
+    count: int  # type: ignore[assignment]
+    name: str
+    independent: int | None = None  # what blocks of time amount to; None where all units are independent
+    in_time: bool = False  # whether the units are stretches of time, in order
 
 
-def assign_units(
-    rows: int,
-    time: np.ndarray | None,
-    group: np.ndarray | None,
-    consecutive: bool,
-    rng: np.random.Generator,
-    together: np.ndarray | None = None,
-) -> tuple[np.ndarray, int, str]:
-    """Each row's unit, the number of units, and their name.
-
-    `consecutive` says that the days follow each other, as in the test period, so that neighbours may be
-    alike and are kept together. Leave `time` out for rows that were drawn at random from fixed days.
-    Rows that share a code of `together`, by default the group's, always share a unit.
-    """
-    together = group if together is None else together
-    smallest, small_noun = np.arange(rows), "row"
-    if together is not None:
-        smallest = np.unique(together, return_inverse=True)[1]
-        small_noun = "distinct row" if group is None else "whole group"
-    if group is not None or time is None:
-        return _bundled(smallest, small_noun, rng)
-    if together is not None:
-        time = pd.Series(time).groupby(smallest).transform("min").to_numpy()
-    day, noun = days_of(time), "day" if time.dtype.kind == "M" else "time value"
-    days = int(day.max(initial=-1)) + 1
-    if days < MIN_DAYS:
-        unit, count, name = _bundled(smallest, small_noun, rng)
-        return unit, count, f"{name}, and leave out how {noun}s vary, since there are too few ({days})"
-    if not consecutive or days < 2 * MIN_BLOCKS:
-        return _bundled(day, noun, rng)
-    length = min(days // MIN_BLOCKS, WEEK * -(-days // (WEEK * 2 * MIN_BLOCKS)))
-    blocks = days // length
-    about = "about " if days % length else ""
-    return day * blocks // days, blocks, f"{blocks} blocks of {about}{length:,} {noun}s"
+def row_units(rows: Period, rng: np.random.Generator) -> Units:
+    """For rows that were drawn at random from fixed days."""
+    if rows.together is None:
+        return _bundled(np.arange(len(rows.y)), "row", rng)
+    return _bundled(rows.together, "distinct row" if rows.group is None else "whole group", rng)
 
 
-def _bundled(code: np.ndarray, noun: str, rng: np.random.Generator) -> tuple[np.ndarray, int, str]:
+def day_units(rows: Period, timing: Timing, rng: np.random.Generator) -> Units:
+    """For days that were drawn at random."""
+    assert rows.time is not None
+    steps = timing.steps(rows.time)
+    if len(np.unique(steps)) < MIN_BLOCKS:
+        return row_units(rows, rng)
+    return _bundled(steps, _noun(timing), rng)
+
+
+def pool_units(rows: Period, timing: Timing, rng: np.random.Generator) -> Units:
+    """For a period, or stretches of one, whose neighbouring days may be alike."""
+    if rows.time is None:
+        return row_units(rows, rng)
+    steps, noun = timing.steps(rows.time), _noun(timing)
+    if rows.together is not None:
+        times = pd.Series(steps).groupby(rows.together)
+        first, last = (times.transform(end).to_numpy() for end in ("min", "max"))
+        if rows.group is None or np.mean(last - first) <= np.ptp(steps) / MAX_BLOCKS:
+            steps = first  # then a block can hold each of them whole
+        elif not (timing.same_day or timing.series):
+            return row_units(rows, rng)  # groups that share no luck, and hold their own overlap
+    days, day = np.unique(steps, return_inverse=True)
+    if len(days) < MIN_BLOCKS and not timing.dependent:
+        units = row_units(rows, rng)
+        return units._replace(
+            name=f"{units.name}, and leave out how {noun}s vary, since there are too few ({len(days)})"
+        )
+    if not timing.memory and len(days) < MAX_BLOCKS:
+        return Units(day, len(days), _count(len(days), noun), None if len(days) >= MIN_BLOCKS else 0, True)
+    # How many horizons each step adds. A hole, such as that between two stretches, adds one.
+    adds = np.minimum(np.diff(days) / timing.memory, 1) if timing.memory else np.ones(len(days) - 1)
+    ends = np.cumsum(np.r_[np.median(adds) if len(adds) else 1, adds])
+    count, independent = blocks(ends[-1] + 1e-9, 1)
+    block = np.unique(((ends - ends[0]) / ends[-1] * count + 1e-9).astype(int), return_inverse=True)[1]
+    count = int(block[-1]) + 1
+    length = f"{'about ' * (np.ptp(np.bincount(block)) > 0).item()}{_count(round(len(days) / count), noun)}"
+    return Units(block[day], count, f"{_count(count, 'block')} of {length}", min(independent, count), True)
+
+
+def _noun(timing: Timing) -> str:
+    return "day" if timing.by_day else "time value"
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _bundled(values: np.ndarray, noun: str, rng: np.random.Generator) -> Units:
+    code = np.unique(values, return_inverse=True)[1]
     count = int(code.max(initial=-1)) + 1
-    name = f"{count:,} {noun}{'' if count == 1 else 's'}"
     if count <= MAX_UNITS:
-        return code, max(count, 1), name
-    return (rng.permutation(count) % MAX_UNITS)[code], MAX_UNITS, f"{name}, in {MAX_UNITS} random bundles"
+        return Units(code, max(count, 1), _count(count, noun))
+    name = f"{_count(count, noun)}, in {MAX_UNITS} random bundles"
+    return Units((rng.permutation(count) % MAX_UNITS)[code], MAX_UNITS, name)

@@ -2,14 +2,18 @@ import numpy as np
 import pytest
 
 from lab.core.registry import METRICS
+from lab.data.table import Period
+from lab.stats.horizon import blocks
 from lab.tables.pool import TablePool
-from lab.tables.units import MAX_UNITS, assign_units, days_of
+from lab.tables.timing import Timing
+from lab.tables.units import MAX_UNITS, pool_units
 
 HOUR = np.timedelta64(1, "h")
 
 
-def units(rows, time=None, group=None, consecutive=False):
-    return assign_units(rows, time, group, consecutive, np.random.default_rng(0))
+def units(rows, time=None, group=None, **timing):
+    period = Period(np.zeros((rows, 0)), np.zeros(rows), time, group)
+    return pool_units(period, Timing(**timing), np.random.default_rng(0))
 
 
 def stamps(days):
@@ -20,42 +24,45 @@ def stays_whole(code, unit):
     return len(set(zip(code, unit, strict=True))) == len(set(code))
 
 
-def test_days_follow_the_calendar_and_numbers_their_order():
-    assert days_of(stamps(2)[::-1]).tolist() == [1] * 4 + [0] * 4
-    assert days_of(np.array([2021.5, 1999, 2021.5])).tolist() == [1, 0, 1]
-
-
 @pytest.mark.parametrize("days", [5, 39, 40, 100, 184, 365, 3000])
 def test_a_test_period_is_cut_into_runs_of_whole_days(days):
     time = stamps(days)
-    unit, count, _ = units(len(time), time, consecutive=True)
-    assert stays_whole(days_of(time), unit)
+    unit, count, *_ = units(len(time), time)
+    assert stays_whole(time.astype("M8[D]"), unit)
     assert (np.diff(unit) >= 0).all()
-    assert min(days, 20) <= count == len(set(unit)) <= 40
+    assert min(days, 9) <= count == len(set(unit)) <= 40
     assert np.ptp(np.bincount(unit)) <= 4
 
 
-def test_half_a_year_is_resampled_by_week_and_a_holdout_by_day():
-    assert units(728, stamps(182), consecutive=True)[1:] == (26, "26 blocks of 7 days")
-    assert units(144, stamps(36))[1:] == (36, "36 days")
+@pytest.mark.parametrize(("days", "memory"), [(182, 1), (182, 7), (700, 21), (182, 36), (182, 37)])
+def test_the_horizon_sizes_the_blocks(days, memory):
+    found = units(4 * days, stamps(days), horizon=memory, memory=memory)
+    assert (found.count, found.independent) == blocks(days, memory)
+    pool = TablePool(METRICS["mae"], np.zeros(4 * days), *found[:3], found.unit, worth=found.independent)
+    assert pool.independent_units == found.independent
 
 
-def test_groups_stay_whole_when_they_are_bundled():
+def test_groups_are_the_units_only_where_time_ties_none_to_another():
     group = np.random.default_rng(1).integers(1000, size=5000)
-    unit, count, name = units(5000, stamps(1250), group, consecutive=True)
+    unit, count, name, *_ = units(5000, stamps(1250), group)
     assert stays_whole(group, unit)
     assert count == MAX_UNITS
     assert "whole groups" in name
+    assert units(5000, stamps(1250), group, same_day=True).in_time
+    assert units(5000, stamps(1250), group % 10, series=True).in_time
+    brief = units(5000, stamps(1250), np.arange(5000) // 7)
+    assert brief.in_time and stays_whole(np.arange(5000) // 7, brief.unit)
 
 
-def test_one_year_stamp_falls_back_to_rows_and_says_so():
-    _, count, name = units(60, np.full(60, 2007), consecutive=True)
+def test_one_year_stamp_falls_back_to_rows_unless_rows_share_their_year():
+    _, count, name, *_ = units(60, np.full(60, 2007.0), by_day=False)
     assert count == 60
     assert "too few (1)" in name
+    assert units(60, np.full(60, 2007.0), by_day=False, same_day=True).independent == 0
 
 
 def pool_of(metric, labels, group=None):
-    return TablePool(METRICS[metric], labels, *units(len(labels), group=group), row=np.arange(len(labels)))
+    return TablePool(METRICS[metric], labels, *units(len(labels), group=group)[:3], row=np.arange(len(labels)))
 
 
 def test_one_large_group_among_small_ones_counts_as_few_units():

@@ -81,24 +81,27 @@ def cut(rows: Rows, data: TableData, seed: int, remarks: Remarks) -> tuple[np.nd
         later = np.isin(units, _deal(np.unique(units[usable]), data.test_share, seed))
         dealt = "rows" if rows.group is None else "groups"
         remarks.warnings.append(
-            f"The test period is a random {data.test_share:.0%} of the {dealt}, so it cannot show drift. "
+            f"The test period is a random share of the {dealt}, so it cannot show drift. "
             "Name a time column with --time, or a later file with --test-data."
         )
     train, test = usable & ~later, usable & later
     if rows.time is not None and train.any() and test.any():
-        train = _before(rows.time, train, test, data, remarks)
-    if rows.group is not None:
+        overlap = (rows.time[test] <= rows.time[train].max()).sum()
+        if overlap and not (data.gap or data.horizon):
+            remarks.warnings.append(
+                f"{overlap:,} of the test file's {test.sum():,} rows are no later than the train period, so "
+                "its score may understate drift, and gain from labels that neighbouring rows share. "
+                "--set data.gap=1 ends the train period before the test period."
+            )
+    if rows.group is not None and (rows.time is None or data.new_groups):
         train, test = _part_groups(rows.group, train, test, data, seed, remarks)
     for name, period, least in (("train", train, MIN_TRAIN_ROWS), ("test", test, MIN_TEST_ROWS)):
         if period.sum() < least:
             raise InputError(
                 f"Too few rows: the {name} period has {period.sum():,} of the {usable.sum():,} usable rows, "
                 f"and needs at least {least}. Bring more rows, or move the cut (data.test_share, "
-                "data.test_start, data.gap, data.group)."
+                "data.test_start, data.group)."
             )
-        span = "" if rows.time is None else f", {_span(rows.time[period])}"
-        groups = "" if rows.group is None else f" in {len(np.unique(rows.group[period])):,} groups"
-        remarks.notes.append(f"The {name} period has {period.sum():,} rows{groups}{span}.")
     return np.flatnonzero(train), np.flatnonzero(test)
 
 
@@ -131,29 +134,9 @@ def _start(time: np.ndarray, data: TableData) -> np.generic:
         raise InputError(f"data.test_start = '{data.test_start}': give {form}.") from None
     if not time.min() < start <= time.max():
         raise InputError(
-            f"data.test_start = {data.test_start} leaves a period empty: the rows run {_span(time)}."
+            f"data.test_start = {data.test_start} leaves a period empty: the rows run {show_span(time)}."
         )
     return start
-
-
-def _before(
-    time: np.ndarray, train: np.ndarray, test: np.ndarray, data: TableData, remarks: Remarks
-) -> np.ndarray:
-    start = time[test].min()
-    if data.gap:
-        dated = time.dtype.kind == "M"
-        near = train & (
-            time >= start - (np.timedelta64(round(data.gap * 86_400), "s") if dated else data.gap)
-        )
-        unit = "day" if dated else "unit"
-        remarks.left_out(near.sum(), f"in the {data.gap:g}-{unit} gap before the test period")
-        return train & ~near
-    if overlap := (time[test] <= time[train].max()).sum():
-        remarks.warnings.append(
-            f"{overlap:,} of the test file's {test.sum():,} rows are no later than the train period, so its "
-            "score may understate drift. --set data.gap=1 ends the train period before the test period."
-        )
-    return train
 
 
 def _deal(units: np.ndarray, share: float, seed: int) -> np.ndarray:
@@ -177,11 +160,17 @@ def _part_groups(
     return train & ~to_test, test & ~to_train
 
 
+def first_times(time: np.ndarray, unit: np.ndarray) -> list[str | float]:
+    """The earliest time of each unit, as ISO text or a number."""
+    firsts = pd.Series(time).groupby(unit).min().to_numpy()
+    return [_show(first).replace(" ", "T") for first in firsts] if time.dtype.kind == "M" else firsts.tolist()
+
+
 def _show(time: np.generic) -> str:
     if isinstance(time, np.datetime64):
         return str(pd.Timestamp(time).floor("s")).removesuffix(" 00:00:00")
     return f"{time:.15g}"
 
 
-def _span(time: np.ndarray) -> str:
+def show_span(time: np.ndarray) -> str:
     return f"from {_show(time.min())} to {_show(time.max())}"

@@ -10,11 +10,14 @@ from lab.core.sizes import Size
 from lab.data.read.options import MAX_ROWS, ReadOptions, Text, Texts, as_list
 from lab.data.table import Objective
 
-PERIOD_KEYS = {"test_start", "test_share", "gap"}
+PERIOD_KEYS = {"test_start", "test_share", "gap", "horizon"}
 FILE_KEYS = {"files", "test_file", *ReadOptions.model_fields}
 COLUMN_KEYS = {"target", "time", "group", "weight", "features", "drop", "keep", "categorical", "match_case"}
 KEYS = {
-    None: FILE_KEYS | PERIOD_KEYS | COLUMN_KEYS | {"positive", "objective", "allow_blends", "group_copies"},
+    None: FILE_KEYS
+    | PERIOD_KEYS
+    | COLUMN_KEYS
+    | {"positive", "objective", "allow_blends", "group_copies", "find_time", "new_groups"},
     "flights": PERIOD_KEYS | {"drop"},
     "airline": FILE_KEYS | PERIOD_KEYS | {"drop", "years", "folder", "url"},
     "synthetic": {"rows", "days", "signal", "drift", "day_effect"},
@@ -43,6 +46,9 @@ class TableData(ReadOptions):
     test_start: Text | None = None
     test_share: float = Field(default=0.2, gt=0, lt=1)
     gap: float = Field(default=0, ge=0, le=1e6)  # days, or the units of a time column of plain numbers
+    horizon: float | None = Field(default=None, ge=0, le=1e12)  # in the same units; None: estimated
+    find_time: bool = True  # whether a date column along which the labels depend on each other is the time
+    new_groups: bool = False  # with a time column: whether only groups that a model has not met are scored
 
     years: tuple[int, int] = (1990, 1991)  # of the train and the test period
     folder: str | None = None  # where downloads are kept
@@ -80,8 +86,12 @@ class TableData(ReadOptions):
         cuts = [key for key in ("test_file", "test_start", "test_share") if self.changed(key)]
         if len(cuts) > 1:
             raise ValueError(f"data.{cuts[0]} and data.{cuts[1]} both set the test period; keep one.")
-        if self.source is None and self.time is None and (self.gap or self.test_start):
-            raise ValueError("data.test_start and data.gap need a time column: name it with --time.")
+        if self.source is None and self.time is None and (self.gap or self.test_start or self.horizon):
+            raise ValueError(
+                "data.test_start, data.gap and --horizon need a time column: name it with --time."
+            )
+        if self.new_groups and self.group is None:
+            raise ValueError("data.new_groups needs a group column: name it with --group.")
         if self.test_file is not None and not self.files:
             raise ValueError("--test-data needs the train period too: name it with --data.")
         if self.positive is not None and self.objective not in (None, "binary"):

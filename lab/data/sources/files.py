@@ -1,12 +1,14 @@
 """The user's own files or DataFrames."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lab.data.labelled.remarks import Remarks, quoted
+from lab.data.labelled.dates import find_time
+from lab.data.labelled.remarks import Remarks, as_word, quoted
 from lab.data.labelled.screen import screened_table
 from lab.data.labelled.settings import TableData
 from lab.data.read import (
@@ -74,7 +76,18 @@ def load_files(data: TableData, seed: int) -> Table:
     others = [read_like_first(source) for source in data.files[1:]]
     test_frame = None if data.test_file is None else read(data.test_file, shared)
     whole = replace(readings[0], frame=join([first, *others]))
-    table = screened_table(whole, test_frame, as_written(data, *readings), seed, remarks)
+    data, unscreened = as_written(data, *readings), deepcopy(remarks)
+    table = screened_table(whole, test_frame, data, seed, remarks)
+    if data.time is None and data.find_time:
+        dated = [name for name in first if test_frame is None or match_column(list(test_frame), name)]
+        if (time := find_time(whole.frame[dated], table, data)) is not None:
+            data, remarks = data.model_copy(update={"time": time}), unscreened
+            remarks.warnings.append(
+                f"The labels depend on each other along '{time}', so a random split would leak, and it is "
+                f"taken as the time column. Confirm that with --time {as_word(time)}. If new rows will come "
+                "from these same dates, use --set data.find_time=false."
+            )
+            table = screened_table(whole, test_frame, data, seed, remarks)
     at = _positions(data.files, [first, *others])
     test_at = at if test_frame is None else _positions([data.test_file], [test_frame])
     train, test = (
@@ -85,7 +98,12 @@ def load_files(data: TableData, seed: int) -> Table:
         remarks.notes.append(f"Left out as asked: {quoted(data.drop, 40)}.")
     if data.time is not None:
         remarks.notes.append(f"'{data.time}' orders the rows, and is no feature.")
-    if data.group is not None:
+    if data.group is not None and data.time is not None and not data.new_groups:
+        remarks.notes.append(
+            f"'{data.group}' names the groups, and is no feature. A group that a model has met is scored "
+            "again at later times; to score only new ones, use --set data.new_groups=true."
+        )
+    elif data.group is not None:
         remarks.notes.append(
             f"The rows of one '{data.group}' stay on one side of every split; it is no feature."
         )
