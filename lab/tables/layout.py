@@ -36,8 +36,9 @@ class RowSampler:
         days = None if train.time is None else timing.steps(train.time)
         groups = None if train.group is None or self._known else train.together
         self._free = ~self._held
+        fewest = HELD_SHARE * (4 if splitter.in_time else 1)  # a split in time needs most of a few days
         for name, codes in (("days", days), ("groups", groups)):
-            if hold and codes is not None and len(values := np.unique(codes)) >= HELD_SHARE:
+            if hold and codes is not None and len(values := np.unique(codes)) >= fewest:
                 self._set_aside(name, codes, values, timing)
                 break
         # Where eval rows share no day with the fit rows, a row holdout would, and show a false overlap.

@@ -1,6 +1,8 @@
 """80-10-10 splits of a sample. A splitter gives each row a role and nothing else."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -48,10 +50,10 @@ class Splitter:
                 "Rows near in time share their labels, and eval rows are drawn at random among them, so the "
                 "eval score rewards memory. --set task.split=blocks avoids that, given five different times."
             ]
-        if timing.purge(np.ptp(clock(rows.time)) / len(ROLES)) < timing.horizon:
+        if timing.horizon > np.ptp(clock(rows.time)) / len(ROLES):
             return [
-                "The labels depend on each other over more than a tenth of the train period, which is too "
-                "long to leave out in full, so scores may gain from that. If the label is a level, such as "
+                "The labels depend on each other over more than a tenth of the train period, which may be "
+                "too long to leave out in full, so scores may gain from that. If the label is a level, such as "
                 "a price, predict its change."
             ]
         return []
@@ -70,10 +72,11 @@ class Splitter:
         turn, labels = split.repeat % len(ROLES), rows.y if self.kind == "stratified" else None
         if self.in_time:
             assert rows.time is not None
+            steps = clock(rows.time) if self.kind == "time" else self.timing.steps(rows.time)
             if self.kind == "time":
-                return self._purged(time_roles(clock(rows.time), split.repeat, whole), rows.time)
+                return self._purged(partial(time_roles, steps, split.repeat, whole), rows.time)
             turn = int(rng.integers(len(ROLES))) if self.seed is None else turn
-            roles = self._purged(block_roles(self.timing.steps(rows.time), turn), rows.time)
+            roles = self._purged(lambda _: block_roles(steps, turn), rows.time)
             return roles if whole is None else _one_role_each(roles, whole, rng)
         if self.seed is not None:
             rng = derive_rng(self.seed, split.repeat // len(ROLES))
@@ -81,18 +84,19 @@ class Splitter:
             return np.select([fold == turn, fold == (turn + 1) % len(ROLES)], [EVAL, STOP], FIT)
         return random_roles(len(rows.y), rng, labels) if whole is None else group_roles(whole, rng, labels)
 
-    def _purged(self, roles: np.ndarray, time: np.ndarray) -> np.ndarray:
-        """Eval rows keep their place, and stop rows theirs against fit rows."""
-        span = np.ptp(clock(time))
-        purge = self.timing.purge(span / (2 * len(ROLES) if self.kind == "time" else len(ROLES)))
-        for kept in (EVAL, STOP):
-            roles[(roles < kept) & self.timing.near(time, time[roles == kept], purge)] = UNUSED
-        if not ((roles == FIT).any() and (roles == STOP).any()):
-            raise InputError(
-                f"A horizon of {purge:g} leaves no rows to fit or to stop on, since the train period spans "
-                f"{span:g}. Bring a longer table, or shorten --horizon or data.gap."
-            )
-        return roles
+    def _purged(self, roles: Callable[[float], np.ndarray], time: np.ndarray) -> np.ndarray:
+        """Eval rows keep their place, and stop rows theirs against fit rows.
+
+        A horizon that would take most of the fit rows is halved until it does not, with a warning.
+        """
+        for purge in [*self.timing.purge(np.inf) / 2.0 ** np.arange(8), 0.0]:
+            found = roles(purge)
+            unpurged = np.count_nonzero(found == FIT)
+            for kept in (EVAL, STOP):
+                found[(found < kept) & self.timing.near(time, time[found == kept], purge)] = UNUSED
+            if np.count_nonzero(found == FIT) > unpurged / 3 and (found == STOP).any():
+                break
+        return found
 
 
 def deal(
@@ -171,20 +175,23 @@ def group_roles(group: np.ndarray, rng: np.random.Generator, labels: np.ndarray 
     ]
 
 
-def time_roles(time: np.ndarray, repeat: int, group: np.ndarray | None = None) -> np.ndarray:
+def time_roles(time: np.ndarray, repeat: int, group: np.ndarray | None = None, purge: float = 0) -> np.ndarray:
     """Fit, stop and eval follow each other, and the rows of one timestamp stay together.
 
     Each repeat moves back by a tenth of the rows, through the later half and then round again. Rows
-    after the eval block get no role, nor do those of a group that an earlier block has.
+    after the eval block get no role, nor do those of a group that an earlier block has. The stop
+    block ends `purge` before the eval block.
     """
     tenth, count = _enough_tenths(time, "time")
     last = count - 1 - repeat % (count // 2)
-    blocks = [tenth < last - 1, tenth == last - 1, tenth == last]
+    earlier = time < time[tenth == last].min() - purge
+    start = np.sort(time[earlier])[-np.count_nonzero(tenth == last - 1) :].min(initial=time.max())
+    blocks = [earlier & (time < start), earlier, tenth == last]
     roles = np.select(blocks, [FIT, STOP, EVAL], UNUSED)
     if group is not None:
         for role in (STOP, EVAL):
             roles[(roles == role) & np.isin(group, group[roles < role])] = UNUSED
-        if not ((roles == STOP).any() and (roles == EVAL).any()):
+        if earlier.any() and not ((roles == STOP).any() and (roles == EVAL).any()):
             raise InputError(
                 'task.split = "time" with data.new_groups needs groups that first appear late, and there '
                 "are none. Use another split, or remove data.new_groups."

@@ -62,7 +62,9 @@ def test_one_year_stamp_falls_back_to_rows_unless_rows_share_their_year():
 
 
 def pool_of(metric, labels, group=None):
-    return TablePool(METRICS[metric], labels, *units(len(labels), group=group)[:3], row=np.arange(len(labels)))
+    return TablePool(
+        METRICS[metric], labels, *units(len(labels), group=group)[:3], row=np.arange(len(labels))
+    )
 
 
 def test_one_large_group_among_small_ones_counts_as_few_units():

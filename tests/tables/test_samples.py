@@ -19,6 +19,7 @@ TABLE = churn(3000).assign(
 
 def task(time="signup_date", group=None, table=TABLE, **options):
     data = {"files": [table], "target": "churned", "time": time, "group": group}
+    data["new_groups"] = group is not None
     data["drop"] = [] if time else ["signup_date"]
     study = {"name": "s", "data": data, "task": {"name": "table"} | options, "learner": {"name": "lightgbm"}}
     return TableTask(Study.parse(study))

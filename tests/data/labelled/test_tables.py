@@ -110,7 +110,6 @@ def test_one_time_never_stands_on_both_sides(weeks, share):
         ({}, 160, 40),
         ({"test_share": 0.5}, 100, 100),
         ({"test_start": "2024-02-01"}, 124, 76),
-        ({"gap": 5}, 140, 40),
     ],
 )
 def test_the_cut_follows_its_settings(keys, train, test):
@@ -130,8 +129,8 @@ def test_a_start_date_is_local_and_several_zones_are_ordered_by_instant():
 
 
 def test_a_time_of_plain_numbers_orders_the_rows():
-    table = load(churn(day=2000 + np.arange(ROWS) // 20), test_start=2007, gap=1)
-    assert (table.train.time.max(), table.test.time.min()) == (2005, 2007)
+    table = load(churn(day=2000 + np.arange(ROWS) // 20), test_start=2007)
+    assert (table.train.time.max(), table.test.time.min()) == (2006, 2007)
 
 
 def test_a_random_split_follows_the_seed_and_says_that_it_cannot_show_drift():
@@ -145,6 +144,7 @@ def test_a_random_split_follows_the_seed_and_says_that_it_cannot_show_drift():
 def test_no_group_stands_in_both_periods(way):
     frame = churn(customer=np.where(np.arange(ROWS) % 2, np.arange(ROWS) % 30, 100 + np.arange(ROWS) // 3))
     keys = {"time": {}, "random": {"time": None}, "file": {"test_file": frame[LATER]}}[way]
+    keys["new_groups"] = True
     source = frame[~LATER] if way == "file" else frame
     table = load(source, group="customer", **keys)
     later = keys.get("test_file", frame)
