@@ -53,8 +53,8 @@ class Splitter:
         if timing.horizon > np.ptp(clock(rows.time)) / len(ROLES):
             return [
                 "The labels depend on each other over more than a tenth of the train period, which may be "
-                "too long to leave out in full, so scores may gain from that. If the label is a level, such as "
-                "a price, predict its change."
+                "too long to leave out in full, so scores may gain from that. If the label is a level, "
+                "such as a price, predict its change."
             ]
         return []
 
@@ -175,7 +175,9 @@ def group_roles(group: np.ndarray, rng: np.random.Generator, labels: np.ndarray 
     ]
 
 
-def time_roles(time: np.ndarray, repeat: int, group: np.ndarray | None = None, purge: float = 0) -> np.ndarray:
+def time_roles(
+    time: np.ndarray, repeat: int, group: np.ndarray | None = None, purge: float = 0
+) -> np.ndarray:
     """Fit, stop and eval follow each other, and the rows of one timestamp stay together.
 
     Each repeat moves back by a tenth of the rows, through the later half and then round again. Rows
