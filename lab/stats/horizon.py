@@ -64,13 +64,14 @@ def blocks(span: float, horizon: float) -> tuple[int, int]:
     fewer than MIN_BLOCKS horizons amounts to no units, so that no claim is made.
 
     Neighbouring blocks share labels at their edges, and persistent predictions tie them further. So blocks
-    grow longer as well as more numerous, and three count as two. Both factors were set by simulation.
+    grow longer as well as more numerous, and three count as two, down to MIN_BLOCKS. Both factors were
+    set by simulation.
     """
     horizons = span / horizon
     if horizons < MIN_BLOCKS:
         return max(1, int(horizons)), 0
     count = min(max(MIN_BLOCKS, int(1.5 * math.sqrt(horizons))), MAX_BLOCKS)
-    return count, math.ceil(2 * count / 3)
+    return count, max(MIN_BLOCKS, math.ceil(2 * count / 3))
 
 
 def _as_numbers(time: np.ndarray) -> np.ndarray:

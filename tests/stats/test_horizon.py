@@ -109,7 +109,7 @@ def test_any_table_gives_a_length_within_its_span_in_any_order_of_rows(rows, ste
 
 
 def test_fewer_than_five_horizons_amount_to_no_units():
-    assert [blocks(span, 10) for span in (3, 49, 50, 640, 1e6)] == [(1, 0), (4, 0), (5, 4), (12, 8), (40, 27)]
+    assert [blocks(span, 10) for span in (3, 49, 50, 640, 1e6)] == [(1, 0), (4, 0), (5, 5), (12, 8), (40, 27)]
 
 
 def test_blocks_cover_the_auc_of_momentum_on_random_walks(rng):
