@@ -4,7 +4,6 @@ import numpy as np
 
 from lab.analysis.findings import Findings
 from lab.audits.best_trials import study_fragment
-from lab.audits.fold_scores import FOLD
 from lab.audits.trial_tables import TrialTable
 from lab.audits.trials_analysis import AuditFindings
 from lab.core.settings import Params
@@ -16,7 +15,6 @@ from lab.report.sections.selection import top_trials
 from lab.report.wording import count, number, with_interval
 
 DROPPED_EARLY = {"pruned", "earlier halving round"}
-MAX_NAMED = 8
 
 
 def headline(sample: AuditFindings) -> str:
@@ -48,15 +46,11 @@ def correction(sample: AuditFindings, table: TrialTable) -> tuple[list[str], lis
     return [sentence.strip()], warnings
 
 
-def what_is_missing(sample: AuditFindings, table: TrialTable) -> list[str]:
+def what_is_missing(sample: AuditFindings) -> list[str]:
     """The verdict's sentences for trials without a test score."""
-    scores = [str(name) for name in table.others.select_dtypes("float")]
-    scores += [str(name) for name, values in table.params.select_dtypes("float").items() if values.is_unique]
-    scores = [name for name in scores if not FOLD.fullmatch(name)]
-    maybe = f" Other columns of fractions are: {', '.join(scores[:MAX_NAMED])}." * bool(scores)
     sentences = [
         "The trials have no test score, so the audit cannot show how they do on data that the search never "
-        f"saw. If a column holds such scores, name it with --test COL (in Python, test=).{maybe}",
+        "saw. If a column holds such scores, name it with --test COL (in Python, test=).",
         "To test the best trials properly, run them as a study: in Python, "
         "lab.run(data=..., target=..., trials=result.best_trials()).",
     ]

@@ -34,7 +34,7 @@ def write_audit(
         sentences = [*verdict(findings), *corrected]
     else:
         sections = [eval_section.search(findings), parameters.section(None, findings)]
-        sentences = [*corrected, *eval_section.what_is_missing(sample, table)]
+        sentences = [*corrected, *eval_section.what_is_missing(sample)]
     sections.append(eval_section.next_study(best))
     direction = "higher" if findings.metric.higher_is_better else "lower"
     names, failed = table.names, sum(table.left_out.values())
