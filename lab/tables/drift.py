@@ -35,6 +35,8 @@ def stretches(test: Pooled, picks: Picks, starts: list[Any]) -> list[Stretch]:
         )
         for units, at in zip(runs, rows, strict=True)
     ]
+    for view in views:  # neighbouring units may amount to fewer than their number
+        view.units = min(view.units, -(-test.units // count))
     by_repeat = [
         [view.scores(output[at]) for view, at in zip(views, rows, strict=True)]
         for output in test.single_outputs(picks)

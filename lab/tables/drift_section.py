@@ -75,8 +75,9 @@ def _columns(moved: list[dict[str, Any]]) -> Table:
     titles = {"column": "Column", "distance": "Distance", "train": "Train period", "test": "Test period"}
     frame = pd.DataFrame(moved).sort_values("distance", ascending=False, kind="stable")
     caption = (
-        "The columns whose values differ most between the train and test periods, with a typical value in "
-        "each. A column can move without harming the score, and the score can fall though no column moves."
+        "The columns whose values differ most between the train and test periods. A distance runs from 0 "
+        "(as alike as two samples are) to 1. A column can move without harming the score, and the score can "
+        "fall though no column moves."
     )
     return Table(
         "drift-columns",

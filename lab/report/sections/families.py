@@ -38,13 +38,14 @@ def _sentence(found: Families) -> str:
     luck = "its lead over every other is more than luck"
     if found.unbeaten:
         luck = f"its lead over {listing(found.unbeaten)} may be luck"
+    scope = ", going by these models alone" * found.fixed
     mixing = "cannot be told from the selected trial"
     if gain.positive or gain.negative:
         did, sign = ("gains", 1) if gain.positive else ("loses", -1)
         mixing = f"{did} {with_interval(gain.times(sign))} against the selected trial"
     return (
-        f"Of the {len(found.scores)} families' best models in this run, that of {first.name} scores best on "
-        f"test ({number(first.test.value)}){picked}, and {luck}; mixing them {mixing}."
+        f"Of the {len(found.scores)} families{scope}, {first.name} scores best on test "
+        f"({number(first.test.value)}){picked}, and {luck}; mixing them {mixing}."
     )
 
 
