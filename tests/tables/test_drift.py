@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from lab.report.summary import as_json
 from lab.tables import drift_section
 from tests.support import churn
 
@@ -11,13 +10,11 @@ def test_the_stretches_show_when_the_labels_turned(cheap_run):
     data = churn(6000)
     late = data["signup_date"] >= "2024-12-01"
     data.loc[late, "churned"] = data["churned"][late].map({"yes": "no", "no": "yes"})
+    data.loc[late, "age"] += 60
     results = cheap_run(data=data, trials=1)
     run, pool = results.run, results.findings.main.test.pool
-    starts = data["signup_date"].iloc[pool.row].groupby(pool.unit).min().dt.strftime("%Y-%m-%d").tolist()
-    moved = [{"column": "age", "distance": 0.4, "train": 40.0, "test": 55.0}]
-    run.understanding.facts |= {"test_blocks": starts, "moved": moved}
     section = drift_section.section(run, results.findings)
-    found = as_json(section.summary)["drift"]
+    found = results.summary["drift"]
     first, *_, last = found["stretches"]
     assert first["score"]["low"] < found["holdout"]["value"] < first["score"]["high"]
     assert last["score"]["high"] < 0.5
@@ -26,7 +23,7 @@ def test_the_stretches_show_when_the_labels_turned(cheap_run):
     rows = (data["signup_date"].iloc[outputs[0]["row"]] >= last["start"]).to_numpy()
     twin = np.mean([roc_auc_score(frame["label"][rows], frame["output"][rows]) for frame in outputs])
     assert last["score"]["value"] == pytest.approx(twin)
-    assert section.blocks[-1].frame["Column"].tolist() == ["age"]
+    assert section.blocks[-1].frame["Column"].iloc[0] == found["moved"][0]["column"] == "age"
 
     run.understanding.facts.clear()
     section = drift_section.section(run, results.findings)
