@@ -9,11 +9,24 @@ if TYPE_CHECKING:
     from lab.api.audit import audit
     from lab.api.check import check
     from lab.api.history import prune, runs
+    from lab.api.predict import predict
     from lab.api.results import load
     from lab.api.run import run
     from lab.api.studies import init, studies
 
-__all__ = ["InputError", "LabError", "audit", "check", "init", "load", "prune", "run", "runs", "studies"]
+__all__ = [
+    "InputError",
+    "LabError",
+    "audit",
+    "check",
+    "init",
+    "load",
+    "predict",
+    "prune",
+    "run",
+    "runs",
+    "studies",
+]
 
 # Loaded on first use, so that `import lab` and `lab --help` are quick.
 _HOMES = {
@@ -21,6 +34,7 @@ _HOMES = {
     "check": "check",
     "init": "studies",
     "load": "results",
+    "predict": "predict",
     "prune": "history",
     "run": "run",
     "runs": "history",

@@ -3,20 +3,24 @@
 import os
 import shutil
 import sys
+from collections import Counter
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from lab.api.forecast import Forecast, disk, expected
+from lab.api.model import FOLDER, INDEX
 from lab.api.request import Request
 from lab.api.results import Results
 from lab.api.terminal import console, format_duration, show_report
 from lab.core.sizes import format_size
 from lab.engine.plan import Plan
-from lab.engine.runner import disk_need, format_bytes
+from lab.engine.runner import format_bytes
 from lab.engine.schedule import Schedule
+from lab.errors import InputError
 from lab.report.wording import count
-from lab.search.rounds import Ask
 from lab.search.trials import make_trials
 from lab.shell import shell_line
 
@@ -40,7 +44,7 @@ class Narrator:
         ):
             self.screen.print(f"  Warning: {warning}", style="yellow")
 
-    def planned(self, schedule: Schedule, need: int, folder: Path) -> None:
+    def planned(self, schedule: Schedule, ahead: Forecast, folder: Path) -> None:
         plan, missing = schedule.plan, len(schedule.queue.missing)
         if schedule.damaged:
             names = [
@@ -52,18 +56,25 @@ class Narrator:
                 f"fitted again: {'; '.join(names)}{' and more' * (len(schedule.damaged) > MAX_NAMED)}.",
                 style="yellow",
             )
-        cells = sum(len(schedule.asked(position)) for position in range(len(plan.samples)))
-        sizes = ", ".join(dict.fromkeys(format_size(sample.size) for sample in plan.samples))
-        draws = f" x {plan.study.draws} draws" if plan.study.draws > 1 else ""
+        main = [sample for sample in plan.samples if not sample.final]
+        folds = max(sample.fold for sample in main) + 1
+        sizes = ", ".join(dict.fromkeys(format_size(size) for size in plan.study.size or [main[0].size]))
+        times = "".join(
+            f" x {n} {name}" for n, name in ((folds, "folds"), (plan.study.draws, "draws")) if n > 1
+        )
+        repeats = "up to " * (plan.study.race and plan.repeats > 1) + count(plan.repeats, "repeat")
+        # A later round may turn out to be stored.
+        bound = "up to " * bool(ahead.later and missing + ahead.later < ahead.cells)
         work = (
-            f"{missing} to fit, which need {format_bytes(need)} of disk"
+            f"{bound}{missing + ahead.later} to fit, which need {format_bytes(ahead.disk)} of disk"
+            + " beside the saved model" * bool(plan.study.model)
             if missing
             else "all stored, nothing to fit"
         )
+        about = "About " * bool(ahead.later and plan.study.race and plan.study.families)
         self.screen.print(
             f"Budget ({self._request.budget_name}): {count(len(plan.trials), 'trial')} x "
-            f"{count(plan.repeats, 'repeat')}{draws} at size {sizes}. "
-            f"{count(cells, 'cell')} in {folder}: {work}."
+            f"{repeats}{times} at size {sizes}. {about}{count(ahead.cells, 'cell')} in {folder}: {work}."
         )
         size = plan.samples[0].size
         if missing and not plan.study.size and plan.study.task["name"] == "table" and size >= 3 * FIRST_LOOK:
@@ -84,23 +95,41 @@ class Narrator:
         command = _runnable(self._request.command())
         self.screen.print(f"To resume, run: {command}" if command else "To resume, make the same call again.")
 
-    def offer_full(self, plan: Plan, results: Results, slots: int) -> None:
-        request = self._request.in_full()
-        budget = request.budget(plan.study)
-        trials = len(make_trials(plan.study, budget))
-        more = trials * budget.repeats - min(trials, len(plan.trials)) * min(budget.repeats, plan.repeats)
-        if not more:
+    def model(self, folder: Path, lacking: InputError | None) -> None:
+        if lacking is None:
+            command = shell_line(["lab", "predict", str(folder), "FILE", "--out", "predictions.csv"])
+            self.screen.print(f"Model: {folder / FOLDER}. To apply it, run: {_runnable(command)}")
             return
-        # Each trial's median, since a worker's first cell also loads libraries and compiles.
-        folds = (fold for sample in results.run.samples for fold in (*sample.folds, sample.final) if fold)
-        usual = (np.nanquantile(fold.seconds, 0.5, axis=1, method="lower") for fold in folds)
-        seconds = more * sum(each.mean() for each in usual) / slots
-        disk = more * disk_need(
-            plan, [plan.cell(at, Ask(plan.trials[0], 0)) for at in range(len(plan.samples))]
+        kept = f" {folder / FOLDER} is still an earlier run's." * (folder / FOLDER / INDEX).exists()
+        self.screen.print(f"Warning: {lacking}{kept}", style="yellow")
+
+    def offer_full(self, schedule: Schedule, results: Results, slots: int) -> None:
+        plan, request = schedule.plan, self._request.in_full()
+        budget = request.budget(plan.study)
+        trials = make_trials(plan.study, budget)
+        if len(trials) <= len(plan.trials) and budget.repeats <= plan.repeats:
+            return
+        try:
+            full = expected(replace(plan, trials=trials, repeats=budget.repeats))
+        except InputError:  # the full budget is beyond a limit
+            return
+        # The winner may change, so no refit counts as done; nor does a trial or repeat beyond the budget.
+        done = Counter(
+            (at, ask.refit)
+            for at in range(len(plan.samples))
+            for ask, _ in schedule.asked(at)
+            if not ask.refit and ask.trial.number < len(trials) and ask.repeat < budget.repeats
         )
+        # Each trial's median, since a worker's first cell also loads libraries and compiles.
+        searches = [search for sample in results.run.samples for search in sample.searches]
+        if len(searches) != len(plan.samples):
+            return
+        usual = [np.nanquantile(each.seconds, 0.5, axis=1, method="lower").mean() for each in searches]
+        more = full - done
+        seconds = sum(cells * usual[position] for (position, _), cells in more.items()) / slots
         self.screen.print(
-            f"The full protocol ({trials} trials x {budget.repeats} repeats) takes about "
-            f"{format_duration(seconds)} more and {format_bytes(disk)}: "
+            f"The full protocol ({len(trials)} trials x {budget.repeats} repeats) takes about "
+            f"{format_duration(seconds)} more and {format_bytes(disk(plan, more))}: "
             f"{_runnable(request.command()) or 'the same call with full=True'}"
         )
 

@@ -19,7 +19,7 @@ Options = TypeVar("Options")
 Result = TypeVar("Result")
 
 OPTIONS = declared(RunOptions) | declared(AuditOptions)
-IN_PYTHON = {"--run": "run=", "--keep": "keep="}
+IN_PYTHON = {"--run": "run=", "--keep": "keep=", "--trust": "trust=", "--id": "id="}
 IN_PYTHON |= {flag(name): f"{name}={'True' * (option.parsed is bool)}" for name, option in OPTIONS.items()}
 IN_PYTHON |= {option.off: f"{name}=False" for name, option in OPTIONS.items() if option.off}
 WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'"])+?(?<!=)(?=[.,;:)]?(?:\s|$))"""  # less the punctuation after it

@@ -1,5 +1,6 @@
 """The results of a study, read from its output folder."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -7,14 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lab import lazy
 from lab.analysis.evidence import Evidence, Fit
 from lab.analysis.findings import RunFindings, analyse
 from lab.api.history import find_run, folder_of
+from lab.api.model import FOLDER, UnloadableError, assemble, describe, load_model, model_files
 from lab.api.public import public
+from lab.core.learner import Model
+from lab.core.registry import TASKS
 from lab.core.sizes import format_size, parse_size
 from lab.core.task import EVAL, TEST
 from lab.errors import InputError, unknown
+from lab.report.folder import MODEL, RUN_TABLES, save
 from lab.report.page import Written
+from lab.report.tables import csv
 from lab.report.verdict import headline
 from lab.report.write import write_report
 from lab.store.store import Store
@@ -23,8 +30,9 @@ from lab.store.store import Store
 class Results:
     """A snapshot of one run of an output folder. Findings are computed when first asked for."""
 
-    def __init__(self, folder: Path, run: int | None = None) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, run: int | None = None, trust: str | Sequence[str] = ()) -> None:
+        self.folder, self._trust = folder, trust
+        self.refit: Callable[[], list[Model]] | None = None  # in the run's own process: the members afresh
         self.run = find_run(Store(folder), run)
 
     @cached_property
@@ -38,7 +46,56 @@ class Results:
     def write_report(self, *, interim: bool = False) -> Written:
         """Write report.html, trials.csv, summary.json and, unless `interim`, the figures and tables."""
         self._report = write_report(self.run, self.findings, self.folder, interim=interim)
+        if not interim:
+            self._write_tables()
         return self._report
+
+    def _write_tables(self) -> None:
+        files = {
+            f"{name}.csv": csv(
+                frame.reset_index(drop=not any(frame.index.names)), self.run.understanding.label
+            ).encode()
+            for name, frame in self._run_tables.items()
+        }
+        save(self.folder, files, prune=True, kind=RUN_TABLES)
+
+    def write_model(self) -> None:
+        """Write model/. A study without one removes an earlier run's; a run that lacks its own does not."""
+        if self.run.study.model or (self.folder / FOLDER).is_dir():
+            files = model_files(self.run) if self.run.study.model else {}
+            save(
+                self.folder,
+                {f"{FOLDER}/{name}": data for name, data in files.items()},
+                prune=True,
+                kind=MODEL,
+            )
+
+    @cached_property
+    @public
+    def model(self) -> Any:
+        """The selected recipe, refitted on all rows. That of a table has `predict` and `predict_proba`."""
+        try:
+            return load_model(model_files(self.run), self._trust)
+        except UnloadableError:
+            if not self.refit:
+                raise
+        return assemble(describe(self.run), self.refit())
+
+    @cached_property
+    def _run_tables(self) -> dict[str, pd.DataFrame]:
+        makers = TASKS[self.run.study.task["name"]].tables
+        frames = {name: lazy.load(path)(self.run, self.findings) for name, path in makers.items()}
+        return {name: frame for name, frame in frames.items() if frame is not None}
+
+    def __getattr__(self, name: str) -> Any:
+        """The tables that the task offers, such as a market's `positions`, `trades` and `returns`."""
+        if name in dir(type(self)):  # a property failed, so let its own error show
+            return object.__getattribute__(self, name)
+        if "run" not in vars(self) or name not in TASKS[self.run.study.task["name"]].tables:
+            raise AttributeError(f"The results of this kind of study have no '{name}'.")
+        if name not in self._run_tables:
+            raise InputError(f"This run has no table of {name}.")
+        return self._run_tables[name]
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -137,11 +194,12 @@ def _frame(fit: Fit, part: str, output: np.ndarray, marks: dict[str, int]) -> pd
 
 
 @public
-def load(folder: str | Path, run: int | None = None) -> Results:
+def load(folder: str | Path, run: int | None = None, *, trust: str | Sequence[str] = ()) -> Results:
     """The results in an output folder. It fits nothing, needs no data file and runs no code from the folder.
 
     Args:
         folder: An output folder of `lab.run`.
         run: A number from `lab.runs`, counted from 1. By default the latest run.
+        trust: Modules of your own that `results.model` may import.
     """
-    return Results(folder_of(folder), run)
+    return Results(folder_of(folder), run, trust)

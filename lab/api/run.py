@@ -1,9 +1,12 @@
 """Runs a study: plan, fit what is missing, report."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from lab.api.forecast import Forecast, asked, forecast
+from lab.api.model import FOLDER, INDEX, NoModelError, UnloadableError
 from lab.api.narrator import Narrator
 from lab.api.options import RunOptions
 from lab.api.public import public, takes
@@ -12,14 +15,14 @@ from lab.api.request import Request
 from lab.api.results import Results
 from lab.api.stored import NothingFinishedError, Recorder
 from lab.api.terminal import progress
-from lab.core.learner import Learner
+from lab.core.learner import Learner, Model
 from lab.core.registry import LEARNERS, TASKS
 from lab.core.study import Study, Trial
 from lab.core.study_files import FILE_KEYS, find_study
-from lab.core.task import UNTUNED
+from lab.core.task import FINAL_MODEL, UNTUNED
 from lab.data.read.options import as_list
 from lab.engine.plan import Plan
-from lab.engine.runner import check_disk, disk_need, run_cells, start_workers
+from lab.engine.runner import check_disk, run_cells, start_workers
 from lab.engine.schedule import Schedule
 from lab.engine.workers import usable_cores
 from lab.errors import InputError, LabError
@@ -37,17 +40,17 @@ def run(options: RunOptions) -> Results:
     narrator = Narrator(request)
     plan = prepare(request)
     folder = request.folder(plan.study)
-    check_folder(folder, _inputs(request, plan.study))
+    check_folder(folder, _inputs(request, plan.study), _further_files(plan.study))
     narrator.understood(plan)
     with writing(folder) as store:
         schedule = Schedule(plan, store)
-        need = disk_need(plan, schedule.queue.missing)
-        narrator.planned(schedule, need, folder)
-        check_disk(folder, need)
+        ahead = forecast(schedule)
+        narrator.planned(schedule, ahead, folder)
+        check_disk(folder, ahead.disk)
         recorder = Recorder(schedule, store, request.budget_name, request.command())
         refresher = Refresher(folder) if request.report else None
         try:
-            slots = _fit(request, schedule, recorder, refresher, narrator)
+            slots = _fit(request, schedule, recorder, refresher, narrator, ahead)
         except (KeyboardInterrupt, LabError) as stop:
             if not isinstance(stop, InputError):
                 _report_so_far(folder, refresher, narrator)
@@ -55,9 +58,18 @@ def run(options: RunOptions) -> Results:
         if refresher:
             refresher.wait()
         results = Results(folder)
+        results.refit = _refitter(schedule)
+        try:
+            results.write_model()
+            lacking = None
+        except (NoModelError, UnloadableError) as error:
+            lacking = error
         if request.report:
             narrator.report(results)
-            narrator.offer_full(plan, results, slots)
+        if plan.study.model:
+            narrator.model(folder, lacking)
+        if request.report:
+            narrator.offer_full(schedule, results, slots)
     return results
 
 
@@ -113,22 +125,56 @@ def _inputs(request: Request, study: Study) -> list[Any]:
     return [find_study(request.study), *data]
 
 
+def _further_files(study: Study) -> list[str]:
+    tables = [f"{name}.csv" for name in TASKS[study.task["name"]].tables]
+    return tables + [f"{FOLDER}/{INDEX}"] * bool(study.model)
+
+
+def _refitter(schedule: Schedule) -> Callable[[], list[Model]] | None:
+    """Fits the model's members again, in this process. A cell depends on its key alone, so they are the same."""
+    plan = schedule.plan
+    cells = [
+        plan.cell(at, ask)
+        for at in range(len(plan.samples))
+        for ask, _ in schedule.asked(at)
+        if ask.role == FINAL_MODEL
+    ]
+    if not cells:
+        return None
+    sample, learners = plan.samples[cells[0].sample], plan.learners
+    return lambda: [
+        learners[cell.learner].refit(sample.inputs(cell.split), cell.params, cell.lesson, cell.seed, 1)
+        for cell in cells
+    ]
+
+
 def _fit(
-    request: Request, schedule: Schedule, recorder: Recorder, refresher: Refresher | None, narrator: Narrator
+    request: Request,
+    schedule: Schedule,
+    recorder: Recorder,
+    refresher: Refresher | None,
+    narrator: Narrator,
+    ahead: Forecast,
 ) -> int:
     """Returns how many cells can run at once."""
-    queue = schedule.queue
+    queue, rounds, later = schedule.queue, schedule.rounds, ahead.later
     if queue.is_empty:
         recorder.save()
         return usable_cores(request.jobs)
     with closing(
-        start_workers(schedule.plan, len(queue.missing), request.jobs, request.scheduler)
+        start_workers(schedule.plan, len(queue.missing) + ahead.later, request.jobs, request.scheduler)
     ) as workers:
         recorder.save()
         with progress(narrator.screen) as update:
             for slots in run_cells(schedule, workers):
                 recorder.save()
-                update(len(queue.missing), queue.done, queue.failed, slots, queue.seconds_left(slots))
+                if rounds != schedule.rounds:
+                    rounds, later = schedule.rounds, max(ahead.cells - asked(schedule).total(), 0)
+                total, left = len(queue.missing), queue.seconds_left(slots)
+                if not queue.is_empty:  # later rounds count as cells like the open ones
+                    left = left and left * (1 + later / (total - queue.done - queue.failed))
+                    total += later
+                update(total, queue.done, queue.failed, slots, left)
                 if queue.past_first_repeat and not queue.any_succeeded:
                     break  # a whole repeat failed, and so would the rest
                 if refresher and queue.past_first_repeat and not queue.is_empty:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from lab.cli.commands import audit, check, init, list_studies, prune, report, run, runs
+from lab.cli.commands import audit, check, init, list_studies, predict, prune, report, run, runs
 from lab.errors import LabError
 from lab.lazy import missing_extra
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, report, runs, prune, audit, check, init):
+for command in (run, predict, report, runs, prune, audit, check, init):
     app.command()(command)
 app.command("list")(list_studies)
 

@@ -1,5 +1,6 @@
 """The commands. Imports wait for the call, so that `--help` is quick."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +22,28 @@ def _api(name: str) -> Any:
 def run(**values: Any) -> None:
     """Run a study and write its report. Only the missing cells are fitted."""
     _api("run")(**given(values))
+
+
+def predict(
+    folder: Annotated[Path, Argument(metavar="DIR", help="An output folder of `lab run`, or its model/.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="New rows or bars.")],
+    out: Annotated[Path, option("FILE", "The CSV, TSV or Parquet file to write.")],
+    id: Annotated[list[str] | None, option("COL", "A column to copy to the output. May repeat.")] = None,
+    trust: Annotated[
+        list[str] | None, option("MODULE", "Code that the model may import. May repeat.")
+    ] = None,
+    run: Annotated[int | None, option("N", "A number from `lab runs`; by default the latest run.")] = None,
+    set: Annotated[list[str] | None, option("KEY=VALUE", "How to read FILE, as data.decimal=,")] = None,
+) -> None:
+    """Apply a study's model to a new file."""
+    from lab.api.predict import predictions
+
+    if trust:
+        sys.path.append(str(Path.cwd()))  # last, so that a file here cannot stand in for a library
+    frame, doubts = predictions(folder, file, out, id or (), trust or (), run, given({"set": set}).get("set"))
+    for doubt in doubts:
+        print(f"Warning: {doubt}", file=sys.stderr)
+    print(f"Wrote {len(frame):,} {'row' if len(frame) == 1 else 'rows'} to {out}.")
 
 
 def report(

@@ -208,6 +208,7 @@ class Predictor(ABC):
 
     members: Sequence[Member]  # best first
     coding: dict[str, Any]
+    threshold: float | None = None  # the mean of the members' decision thresholds, if they have any
 
     @abstractmethod
     def apply(self, data: Any, settings: Mapping[str, Any], ids: Sequence[str]) -> Predictions:

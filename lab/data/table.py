@@ -60,3 +60,4 @@ class Table:
     warnings: list[str] = field(default_factory=list)
     label: str = ""  # "synthetic data" where it is
     classes: tuple[Any, ...] = ()  # the name of each code in the user's words; with two, the positive is last
+    coding: dict[str, Any] = field(default_factory=dict)  # how cells became `x`, for `Coding.of`

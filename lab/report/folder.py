@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,7 +19,11 @@ PAGE, SUMMARY, TRIALS = "report.html", "summary.json", "trials.csv"
 MANIFEST = ".report-files"  # a checksum and a path for each file that a report wrote
 LOCK = ".report-lock"
 LOCKS = (LOCK, ".lock")  # the second is the store's; taking a lock empties its file
-ENTRY = re.compile(r"([0-9a-f]{64})  (report\.html|summary\.json|trials\.csv|(?:figures|tables)/[\w-]+\.\w+)")
+# The kinds of file, each of which is written and pruned apart from the others.
+REPORT = re.compile(r"report\.html|summary\.json|trials\.csv|(?:figures|tables)/[\w-]+\.\w+")
+RUN_TABLES = re.compile(r"(?!trials\.)[\w-]+\.csv")
+MODEL = re.compile(r"model/\w[\w.-]*")
+ENTRY = re.compile(rf"([0-9a-f]{{64}})  ({REPORT.pattern}|{RUN_TABLES.pattern}|{MODEL.pattern})")
 FORMATS = {"figures": (".png", ".svg"), "tables": (".csv", ".md", ".tex")}
 # What figures and tables are called, so that a run can refuse before it fits. `save` needs no such list.
 NAMES = re.compile(
@@ -42,13 +46,16 @@ UNLISTED = {
 Entries = set[tuple[str, str]]
 
 
-def check_folder(out: Path, inputs: Iterable[object] = ()) -> None:
-    """Refuse a folder in which a report could replace one of `inputs`, or a file that no report wrote."""
+def check_folder(out: Path, inputs: Iterable[object] = (), further: Collection[str] = ()) -> None:
+    """Refuse a folder in which a report could replace one of `inputs`, or a file that no report wrote.
+
+    `further` names the run's other files: its tables and its model.
+    """
     try:
-        _check_layout(out)
+        _check_layout(out, further)
         with _lock(out) if (out / LOCK).exists() else contextlib.nullcontext():
             ours = _ours(out)
-            names = {PAGE, SUMMARY, TRIALS} | {
+            names = {PAGE, SUMMARY, TRIALS, *further} | {
                 f"{kind}/{path.name}"
                 for kind, formats in FORMATS.items()
                 for path in (out / kind).glob("*")
@@ -60,11 +67,11 @@ def check_folder(out: Path, inputs: Iterable[object] = ()) -> None:
         raise InputError(f"Cannot use {out} as the output folder: {error}.") from error
 
 
-def save(out: Path, files: Mapping[str, bytes], *, prune: bool) -> None:
-    """Write `files`. With `prune`, remove an earlier report's other files, unless someone has edited them."""
+def save(out: Path, files: Mapping[str, bytes], *, prune: bool, kind: re.Pattern[str] = REPORT) -> None:
+    """Write `files` in order. With `prune`, remove our other files of that `kind`, unless someone edited them."""
     current = {(hashlib.sha256(content).hexdigest(), name) for name, content in files.items()}
     try:
-        _check_layout(out)
+        _check_layout(out, files)
         out.mkdir(parents=True, exist_ok=True)
         with _lock(out):
             earlier = _ours(out)
@@ -74,13 +81,28 @@ def save(out: Path, files: Mapping[str, bytes], *, prune: bool) -> None:
             for name, content in files.items():
                 _replace(out / name, content)
             others = {(checksum, name) for checksum, name in earlier if name not in files}
-            if prune:
-                for checksum, name in others:
-                    if _checksum(out / name) == checksum:
-                        (out / name).unlink()
-            _list(out, current if prune else current | others)
+            stale = {(checksum, name) for checksum, name in others if prune and kind.fullmatch(name)}
+            for checksum, name in stale:
+                if _checksum(out / name) == checksum:
+                    (out / name).unlink()
+            _list(out, current | (others - stale))
     except OSError as error:
         raise LabError(f"Cannot write the report into {out}: {error}.") from error
+
+
+def is_reserved(path: Path) -> bool:
+    """Whether `path` is one of an output folder's own files, or stands where a run would write one."""
+    path = path.resolve()
+    for out in path.parents[:2]:
+        name = path.relative_to(out).as_posix().lower()
+        if any((out / own).exists() for own in (MANIFEST, *LOCKS, "store.sqlite")) and (
+            name.startswith(("store.sqlite", MANIFEST, *LOCKS))
+            or REPORT.fullmatch(name)
+            or MODEL.fullmatch(name)
+            or any(name == listed for _, listed in _ours(out))
+        ):
+            return True
+    return False
 
 
 def _lock(out: Path) -> FileLock:
@@ -88,8 +110,8 @@ def _lock(out: Path) -> FileLock:
     return FileLock(out / LOCK)
 
 
-def _check_layout(out: Path) -> None:
-    for folder in (out, *(out / kind for kind in FORMATS)):
+def _check_layout(out: Path, names: Iterable[str]) -> None:
+    for folder in (out, *(out / kind for kind in FORMATS), *{(out / name).parent for name in names}):
         if os.path.lexists(folder) and not folder.is_dir():
             raise InputError(f"{folder} is a file, where the report needs a folder. Name another with --out.")
     for path in (out / name for name in LOCKS):

@@ -12,6 +12,7 @@ from lab.core.settings import Settings
 from lab.core.sizes import Size, format_size
 from lab.core.study import Study
 from lab.core.task import DAY_HOLDOUT, LINEAR, ROW_HOLDOUT, TEST, Sample, Task, Understanding
+from lab.data.labelled.coding import Coding
 from lab.data.labelled.periods import first_times
 from lab.data.labelled.remarks import Remarks
 from lab.data.sources import TableData, load_table
@@ -51,6 +52,7 @@ class TableTask(Task):
     Data = TableData
     Options = TableOptions
     Pool = TablePool
+    predictor = "lab.tables.predictor:TablePredictor"
     sections = ("drift",)
     references: ClassVar = {
         LINEAR: {
@@ -111,6 +113,8 @@ class TableTask(Task):
             assert test.time is not None
             facts["test_blocks"] = first_times(test.time, units.unit)
         self.understanding = Understanding(self._metric, remarks.notes, remarks.warnings, table.label, facts)
+        if study.model:
+            self.understanding.coding = Coding.of(table).model_dump(mode="json")
 
     def _choose_splitter(self, study: Study, *, own: bool) -> Splitter:
         kind, timing, train = self._options.split, self._timing, self._folds[0].train

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lab.data.labelled.features import Feature, make_feature
+from lab.data.labelled.coding import ColumnCoding
+from lab.data.labelled.features import Feature, make_feature, table_coding
 from lab.data.labelled.label import code_label, has_label
 from lab.data.labelled.periods import Rows, cut, read_group, read_time
 from lab.data.labelled.remarks import Remarks, quoted
@@ -13,7 +14,7 @@ from lab.data.labelled.settings import TableData
 from lab.data.labelled.weights import read_weights
 from lab.data.read import Reading, find_column
 from lab.data.read.reading import join
-from lab.data.table import Column, Period, Table
+from lab.data.table import Period, Table
 from lab.errors import InputError
 
 
@@ -63,15 +64,15 @@ def build_table(
 
     names = [name for name in frame if name not in (data.target, data.time, data.group, data.weight)]
     x, x_test = np.empty((len(train), len(names)), order="F"), np.empty((len(test), len(names)), order="F")
-    columns: list[Column] = []
+    columns: list[ColumnCoding] = []
     left_out: dict[str, list[str]] = {}
     for name in names:
         feature = make_feature(frame[name].iloc[train], reading, data, remarks)
         if isinstance(feature, Feature):
             x[:, len(columns)] = feature.train
             later = frames[-1][name] if name in frames[-1] else in_each(name)[-1]
-            x_test[:, len(columns)] = feature.code(later.iloc[test_rows])
-            columns.append(feature.column)
+            x_test[:, len(columns)] = feature.code(later.iloc[test_rows], data, remarks)
+            columns.append(feature.coding)
         else:
             left_out.setdefault(feature, []).append(name)
     reasons = [f"Left out {reason}: {quoted(found, 40)}." for reason, found in left_out.items()]
@@ -88,7 +89,13 @@ def build_table(
         period(x_test, label.test, test, test_rows, weight_test),
     )
     table = Table(
-        tuple(columns), label.objective, *periods, remarks.notes, remarks.warnings, classes=label.classes
+        tuple(coding.column for coding in columns),
+        label.objective,
+        *periods,
+        remarks.notes,
+        remarks.warnings,
+        classes=label.classes,
+        coding=table_coding(columns, reading, data),
     )
     remarks.notes += describe_columns(table) + reasons
     return table

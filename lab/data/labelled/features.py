@@ -1,21 +1,20 @@
 """Each column as numbers or category codes, or the reason to leave it out. The train period alone decides."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lab.data.labelled.coding import Coding, ColumnCoding
 from lab.data.labelled.levels import Levels, find_levels
 from lab.data.labelled.remarks import Remarks
 from lab.data.labelled.settings import TableData
-from lab.data.read import Reading
-from lab.data.read.names import place
+from lab.data.read import Reading, ReadOptions
+from lab.data.read.names import is_made_up, place
 from lab.data.read.numbers import ALWAYS_MISSING, POWERS, TEXT, not_a_number, try_numbers
-from lab.data.read.times import look_like_dates, parse_times
-from lab.data.table import UNSEEN, Column
+from lab.data.read.times import look_like_dates, parse_times, try_times
 
 CONSTANT = "as constant or empty in the train period"
 DATE = "as dates (order the rows by one with --time, or use one as a number with --set data.keep=NAME)"
@@ -25,14 +24,30 @@ IDENTIFIER = (
 )
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|unnamed: 0)$)|[a-z](Id|ID)$")
 UNIT = r"^[-+]?[\d.,]+( ?(?:[A-Za-z°µ][A-Za-z²³/]*))$"
+OTHERWISE = ", or take the column as categories with --set data.categorical="
 PEEK = 1_000
 
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    column: Column
+    coding: ColumnCoding
     train: np.ndarray
-    code: Callable[[pd.Series], np.ndarray]  # for the test period
+
+    def code(self, cells: pd.Series, data: TableData, remarks: Remarks) -> np.ndarray:
+        """The test period's cells."""
+        options = self.coding.as_trained(data) if data.test_file is None else data
+        return self.coding.code(cells, options, remarks, OTHERWISE + self.coding.name)
+
+
+def table_coding(columns: list[ColumnCoding], reading: Reading, data: TableData) -> dict[str, Any]:
+    """For `Table.coding`."""
+    options = {key: getattr(data, key) for key in ReadOptions.model_fields} | {"separator": reading.separator}
+    width = 0
+    if data.target and is_made_up(data.target):
+        places = {name: int(name[6:]) for name in (*reading.frame, *data.drop) if is_made_up(name)}
+        if any(places.get(column.name, 0) > places[data.target] for column in columns):
+            width = max(places.values())
+    return Coding(columns=tuple(columns), reading=ReadOptions(**options), width=width).model_dump()
 
 
 def make_feature(cells: pd.Series, reading: Reading, data: TableData, remarks: Remarks) -> Feature | str:
@@ -47,8 +62,7 @@ def make_feature(cells: pd.Series, reading: Reading, data: TableData, remarks: R
     peek = cells.iloc[filled[:: max(1, len(filled) // PEEK)]]
     peek = peek.astype(TEXT) if coded else peek
     if not declared and (cells.dtype.kind == "M" or (peek.dtype == TEXT and look_like_dates(peek))):
-        days = partial(_days, data=data)
-        return Feature(Column(name), days(cells), days) if kept else DATE
+        return _dated(cells, data, remarks) if kept else DATE
     doubts: list[str] = []  # about taking the column as categories
     feature = None if declared else _numeric(cells, peek, data, remarks, doubts)
     if feature is not None and ID_NAME.search(name) and not kept and _whole(feature.train):
@@ -70,49 +84,36 @@ def make_feature(cells: pd.Series, reading: Reading, data: TableData, remarks: R
     return CONSTANT if np.isnan(values).all() or (values == values[0]).all() else feature
 
 
-def _days(cells: pd.Series, data: TableData) -> np.ndarray:
-    times = parse_times(cells, data).tz_localize(None)
-    return ((times - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(np.float64)
+def _dated(cells: pd.Series, data: TableData, remarks: Remarks) -> Feature:
+    coding = ColumnCoding(name=str(cells.name), kind="days")
+    days = coding.code(cells, data, remarks)
+    # Where the other order of day and month would read some date otherwise, the order is part of the coding.
+    times = parse_times(cells, data)
+    orders = [
+        first
+        for first in (True, False)
+        if try_times(cells, data.model_copy(update={"day_first": first}))[0].equals(times)
+    ]
+    return Feature(coding.model_copy(update={"day_first": orders[0]}) if len(orders) == 1 else coding, days)
 
 
 def _numeric(
     cells: pd.Series, peek: pd.Series, data: TableData, remarks: Remarks, doubts: list[str]
 ) -> Feature | None:
-    name = str(cells.name)
-    unit = _unit(peek)
-    otherwise = f", or take the column as categories with --set data.categorical={name}"
-
-    def read(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-        if column.dtype.kind == "m":
-            column = column / pd.Timedelta(days=1)
-        elif unit:
-            column = column.astype(TEXT).str.removesuffix(unit)
-        values, stray = try_numbers(column, data)
-        if (infinite := np.isinf(values)).any():
-            remarks.notes.append(
-                f"{place(column, int(infinite.argmax()))}; infinite values count as missing."
-            )
-            values = np.where(infinite, np.nan, values)
-        return values, stray
-
-    def code(column: pd.Series) -> np.ndarray:
-        values, stray = read(column)
-        if stray.any():
-            raise not_a_number(column, stray, otherwise)
-        return values
-
+    name, unit = str(cells.name), _unit(peek)
+    coding = ColumnCoding(name=name, kind="truth" if cells.dtype.kind == "b" else "number", unit=unit)
     if len(cells) > 10 * PEEK and not unit and try_numbers(peek, data)[1].mean() > 0.9:
         return None
-    values, stray = read(cells)
+    values, stray, mark, percent = coding.numbers(cells, data, remarks)
     if not stray.any():
         if unit:
             remarks.notes.append(f"'{name}' is read as a number of '{unit.strip()}'.")
-        return Feature(Column(name), values, code)
+        return Feature(coding.model_copy(update={"decimal": mark, "percent": percent}), values)
     numbers = values[~np.isnan(values)]
     if len(numbers) > stray.sum():
         # A rare word, or a few words among many amounts, is dirt. Rooms '1', '2', '3+' and tickets are codes.
         if stray.sum() < 0.02 * len(numbers) or cells[stray].nunique() <= 10 < len(np.unique(numbers)):
-            raise not_a_number(cells, stray, otherwise)
+            raise not_a_number(cells, stray, OTHERWISE + name)
         doubts.append(
             f"{place(cells, int(stray.argmax()))}, so the column is taken as categories though most of it is "
             f"numbers. Confirm that with --set data.categorical={name}, or use --set data.missing=TEXT."
@@ -165,17 +166,16 @@ def _categorical(name: str, levels: Levels, data: TableData, remarks: Remarks) -
     others = [other for other, kept in zip(levels.names, real, strict=True) if kept]
     if (levels.codes < 0).any() or (others and all(len(other) == 2 and other.isupper() for other in others)):
         real = real | (levels.keys.str.lower() == "na")
-    keys = levels.keys[real]
-
-    def recode(found: Levels) -> np.ndarray:
-        codes = keys.get_indexer(found.keys).astype(np.float64)
-        codes[codes < 0] = np.where(found.keys.str.lower().isin(ALWAYS_MISSING), np.nan, UNSEEN)[codes < 0]
-        return np.append(codes, np.nan)[found.codes]
-
     if levels.merged:
         remarks.notes.append(
             f"In '{name}', values that differ only in letter case or spacing are one category "
             "(--set data.match_case=true tells the cases apart)."
         )
-    column = Column(name, tuple(other for other, kept in zip(levels.names, real, strict=True) if kept))
-    return Feature(column, recode(levels), lambda cells: recode(find_levels(cells, data.match_case)))
+    coding = ColumnCoding(
+        name=name,
+        kind="category",
+        categories=tuple(other for other, kept in zip(levels.names, real, strict=True) if kept),
+        match_case=data.match_case,
+        decimal=data.decimal,
+    )
+    return Feature(coding, coding.recode(levels, data))

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -30,7 +30,9 @@ DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d+ ?[%€]?[;\t])|(?<=[;\t])[-\d.]+,(?=
 CODED = pa.dictionary(pa.int32(), pa.large_string())
 
 
-def read_delimited(path: Path, options: ReadOptions, pick: Pick, compact: bool) -> tuple[Reading, Layout]:
+def read_delimited(
+    path: Path, options: ReadOptions, pick: Pick, compact: bool, every_row: bool = False
+) -> tuple[Reading, Layout]:
     name = path.name
     if ".arff" in map(str.lower, path.suffixes):
         raise InputError(f"{name} is in Weka's ARFF format, which cannot be read. Save it as CSV.")
@@ -47,6 +49,11 @@ def read_delimited(path: Path, options: ReadOptions, pick: Pick, compact: bool) 
                 for column in pick(layout.names)
             }
             found = _body(plain, name, options, separator, layout, types)
+            # In a file of one column, an empty line is a missing value.
+            if every_row and len(layout.names) > 1 and found.frame.isna().all(axis=1).any():
+                with plain.open(encoding="utf-8-sig", errors="replace", newline="") as text:
+                    lines_of = enumerate(_rows(text, separator, options), 1)
+                    found = replace(found, empty_lines=tuple(line for line, row in lines_of if not row))
     except (UnicodeError, pa.ArrowInvalid) as error:
         if isinstance(error, pa.ArrowInvalid) and "UTF8" not in str(error):
             raise
@@ -61,8 +68,12 @@ def read_delimited(path: Path, options: ReadOptions, pick: Pick, compact: bool) 
 
 
 def _split(lines: list[str], separator: str, options: ReadOptions) -> list[list[str]]:
+    return list(_rows(lines, separator, options))
+
+
+def _rows(lines: Iterable[str], separator: str, options: ReadOptions) -> Iterator[list[str]]:
     quoting: Any = csv.QUOTE_NONE if options.quotes is False else csv.QUOTE_MINIMAL
-    return list(csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=separator != " "))
+    return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=separator != " ")
 
 
 def _repetitive(cells: Sequence[str]) -> bool:

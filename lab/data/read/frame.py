@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -21,9 +22,9 @@ from python_calamine import CalamineError
 from lab.data.read import parquet, workbook
 from lab.data.read.delimited import read_delimited
 from lab.data.read.names import Pick, find_columns, flatten, unique_names
-from lab.data.read.numbers import TEXT, is_one_word
+from lab.data.read.numbers import TEXT, is_one_word, try_numbers
 from lab.data.read.options import ReadOptions, check_size
-from lab.data.read.reading import Reading
+from lab.data.read.reading import Reading, as_written
 from lab.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -50,13 +51,15 @@ def read_table(
     *,
     compact: bool = False,
     name: str | None = None,
+    every_row: bool = False,
 ) -> Reading:
     """The table in `source`, without titles and blank rows; never empty.
 
     `columns` are the only ones to read (they come back under the file's spelling), or a function that picks
     them from the file's names. Text is trimmed, and NaN where empty; a CSV file gives only text. The index is
     the line in the file. With `compact`, a CSV file's repetitive columns are categoricals, which take far
-    less memory and time. `name` stands for a DataFrame in messages.
+    less memory and time. `name` stands for a DataFrame in messages. With `every_row`, a row of empty cells
+    stays, a DataFrame or Parquet file loses no row at all, and a note tells of any line left out among rows.
     """
     options = options or ReadOptions()
     name = name or source_name(source)
@@ -72,13 +75,14 @@ def read_table(
         return list(dict.fromkeys(names[:1] + wanted))
 
     try:
-        found, unnamed = _read(source, name, options, pick, compact)
+        found, unnamed = _read(source, name, options, pick, compact, every_row)
     except DAMAGED as error:
         raise InputError(f"{name} is cut short or damaged ({error}). Fetch or save it again.") from error
     except UNREADABLE as error:
         raise InputError(f"{name} cannot be read: {str(error).strip().splitlines()[0][:200]}") from error
     # A blank header over an empty column is a stray separator, unless the column was asked for.
-    found = _tidy(found, unnamed if columns is None or callable(columns) else frozenset(), options)
+    unnamed = unnamed if columns is None or callable(columns) else frozenset()
+    found = _tidy(found, unnamed, as_written(options, found), every_row)
     frame = found.frame[[column for column in wanted if column in found.frame]]
     frame.index = frame.index.rename(f"{found.unit} of {name}")
     coded = () if found.separator else frame.select_dtypes("category")
@@ -86,7 +90,7 @@ def read_table(
 
 
 def _read(
-    source: Source, name: str, options: ReadOptions, pick: Pick, compact: bool
+    source: Source, name: str, options: ReadOptions, pick: Pick, compact: bool, every_row: bool
 ) -> tuple[Reading, frozenset[str]]:
     """The cells, and the names that were made up for blank headers."""
     if isinstance(source, pd.DataFrame):
@@ -101,7 +105,8 @@ def _read(
     if path.suffix.lower() in workbook.SUFFIXES:
         found, layout = workbook.read_workbook(path, options, pick)
     else:
-        found, layout = read_delimited(path, options, pick, compact)
+        found, layout = read_delimited(path, options, pick, compact, every_row)
+    found = replace(found, typed_in=True)
     if layout.titles:
         lines = "line" if len(layout.titles) == 1 else f"{len(layout.titles)} lines"
         found = replace(found, notes=(*found.notes, f"{name}: skipped the {lines} above the table."))
@@ -127,11 +132,15 @@ def _from_pandas(frame: pd.DataFrame, name: str, pick: Pick) -> pd.DataFrame:
     return frame[pick(list(frame.columns))]
 
 
-def _tidy(found: Reading, unnamed: frozenset[str], options: ReadOptions) -> Reading:
+def _tidy(found: Reading, unnamed: frozenset[str], options: ReadOptions, every_row: bool) -> Reading:
     frame, name, notes = found.frame, found.source, found.notes
-    cells = {column: _trimmed(values, options) for column, values in frame.items()}
+    cells = {column: tidy_cells(values, options) for column, values in frame.items()}
+    if every_row and not found.typed_in:
+        return replace(found, frame=pd.DataFrame(cells, copy=False))
     cells = {
-        column: values for column, values in cells.items() if column not in unnamed or values.notna().any()
+        column: values
+        for column, values in cells.items()
+        if every_row or column not in unnamed or values.notna().any()
     }
     blank, header = np.ones((2, len(frame)), bool)
     for column, values in cells.items():
@@ -142,7 +151,7 @@ def _tidy(found: Reading, unnamed: frozenset[str], options: ReadOptions) -> Read
     header &= len(cells) > 1 and bool(cells.keys() - unnamed)
     if header.any():
         notes += (f"{name}: left out the {found.unit}s that repeat the header ({header.sum():,}).",)
-    keep = ~blank & ~header
+    keep = ~(frame.index.isin(found.empty_lines) if every_row else blank) & ~header
     frame = pd.DataFrame(cells, copy=False)
     frame = frame if keep.all() else frame[keep]
     if len(frame) > 1 and _ends_in_total(frame):
@@ -150,17 +159,23 @@ def _tidy(found: Reading, unnamed: frozenset[str], options: ReadOptions) -> Read
         frame = frame.iloc[:-1]
     if frame.empty:
         raise InputError(f"{name} has no rows of data.")
+    if every_row and (gaps := np.diff(frame.index) - 1).any():
+        first = frame.index[np.flatnonzero(gaps)[0]] + 1
+        notes += (
+            f"{name}: {found.unit}s that hold no row stand between rows ({gaps.sum():,}, the first is "
+            f"{found.unit} {first}), and are left out.",
+        )
     return replace(found, frame=frame, notes=notes)
 
 
-def _trimmed(values: pd.Series, options: ReadOptions) -> pd.Series:
+def tidy_cells(values: pd.Series, options: ReadOptions) -> pd.Series:
+    """Trimmed, and NaN where empty or one of `options.missing`."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        codes, distinct = pd.factorize(_trimmed(values.cat.categories.to_series(), options))
+        codes, distinct = pd.factorize(tidy_cells(values.cat.categories.to_series(), options))
         if distinct.equals(values.cat.categories):
             return values
-        return pd.Series(
-            pd.Categorical.from_codes(np.append(codes, -1)[values.cat.codes], distinct), values.index
-        )
+        recoded = pd.Categorical.from_codes(np.append(codes, -1)[values.cat.codes], distinct)
+        return pd.Series(recoded, values.index, name=values.name)
     if isinstance(values.dtype, pd.PeriodDtype):
         return values.dt.to_timestamp()
     if values.dtype == object:
@@ -169,8 +184,9 @@ def _trimmed(values: pd.Series, options: ReadOptions) -> pd.Series:
             values = pd.to_numeric(values)
         elif kind == "bytes":
             values = values.str.decode(options.encoding, "backslashreplace")
-    if values.dtype.kind in "iuf" and options.missing:
-        return values.mask(values.isin(pd.to_numeric(options.missing, errors="coerce")))
+    marks = pd.to_numeric(pd.Series(options.missing), errors="coerce").dropna() if options.missing else ()
+    if values.dtype.kind in "iuf" and len(marks):
+        return values.mask(values.isin(marks))
     if values.dtype.kind in "biufmM":
         return values
     text = padded = values.astype(TEXT)
@@ -179,9 +195,12 @@ def _trimmed(values: pd.Series, options: ReadOptions) -> pd.Series:
         if padded.iloc[:100].str.startswith(' "').any():  # a space after the separator hides the quoting
             text = text.str.strip('" ')
     empty = text.isin(["", *options.missing]) if options.missing else text == ""
+    if len(marks):  # -200 is also meant where the file has -200.0
+        with suppress(InputError):  # a doubtful decimal mark stops whoever reads the column as numbers
+            empty |= np.isin(try_numbers(text, options)[0], marks)
     return text.mask(empty) if empty.any() else text
 
 
 def _ends_in_total(frame: pd.DataFrame) -> bool:
-    column, cell = next(iter(frame.iloc[-1].dropna().items()))
+    column, cell = next(iter(frame.iloc[-1].dropna().items()), (None, None))
     return isinstance(cell, str) and bool(TOTAL.fullmatch(cell)) and (frame[column] == cell).sum() == 1

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5 or 1.234,5, $5, 12%, (3), 1.2M and NA."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,13 @@ GRAMMARS = {
     for mark, grouped in GROUPED.items()
 }
 EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1.234 is a fraction to some and a whole number to others
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray
+    stray: np.ndarray  # which cells hold other text
+    mark: str | None = None  # the decimal mark, if the column or its file shows one
+    percent: bool = False
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -68,8 +76,13 @@ def is_missing(column: pd.Series, spellings: frozenset[str] = MISSING) -> np.nda
 
 def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The numbers, and which cells hold other text. Only a doubtful decimal mark is an error."""
+    return read_numbers(column, options)[:2]
+
+
+def read_numbers(column: pd.Series, options: ReadOptions | None = None) -> Numbers:
+    """As `try_numbers`, with how they are written."""
     if column.dtype.kind in "biuf":
-        return column.to_numpy(np.float64, na_value=np.nan), np.zeros(len(column), bool)
+        return Numbers(column.to_numpy(np.float64, na_value=np.nan), np.zeros(len(column), bool))
     options = options or ReadOptions()
     mark: str | None = options.decimal
     # Semicolons are the separator of those who write decimal commas.
@@ -77,7 +90,7 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
     coded = isinstance(column.dtype, pd.CategoricalDtype)
     text = column if coded else column.astype(TEXT)
     if point_is_safe and not coded and (plain := plain_cast(text, pa.float64())) is not None:
-        return plain, np.zeros(len(column), bool)
+        return Numbers(plain, np.zeros(len(column), bool), mark)
     codes, distinct = pd.factorize(text)
     spelt = pd.Series(distinct).astype(TEXT)
     bare, powers = _abbreviated(_bare(spelt))
@@ -94,7 +107,7 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
                 f"{place(column, int(np.argmax(codes == doubtful.argmax())))}, which may be a fraction or a "
                 "whole number. Name the decimal mark with --set data.decimal=. or --set data.decimal=,"
             )
-    mark = mark or "."
+    shown, mark = mark, mark or "."
     digits = bare.where(fits[mark]).str.replace(rf"[^\w+\-{mark}]", "", regex=True).str.replace(",", ".")
     values = pc.cast(pa.array(digits + powers), pa.float64()).to_numpy(zero_copy_only=False)
     stray = ~fits[mark] & ~is_missing(spelt)
@@ -103,7 +116,8 @@ def try_numbers(column: pd.Series, options: ReadOptions | None = None) -> tuple[
         # Beside 12%, a bare 12 may be the same or a hundred times as much.
         stray |= min(percent, fits[mark] & ~percent & (values != 0), key=np.sum)
     strays = np.append(stray, False)[codes] if stray.any() else np.zeros(len(codes), bool)
-    return np.append(np.where(stray, np.nan, values), np.nan)[codes], strays
+    values = np.append(np.where(stray, np.nan, values), np.nan)[codes]
+    return Numbers(values, strays, shown, bool((percent & ~stray).any()))
 
 
 def plain_cast(text: pd.Series, kind: pa.DataType) -> np.ndarray | None:

@@ -23,6 +23,8 @@ class Reading:
     decimal: str | None = None  # the mark that the first rows agree on
     saved_index: str | None = None  # a first column without a name
     categorical: frozenset[str] = frozenset()  # columns that a DataFrame or Parquet file declares so
+    typed_in: bool = False  # a text file or a sheet, where not every line need be a row
+    empty_lines: tuple[int, ...] = ()  # of a text file, without even a separator; only if asked for
 
     @property
     def unit(self) -> str:
