@@ -17,7 +17,7 @@ from lab.core.registry import LEARNERS, TASKS
 from lab.core.task import FINAL_MODEL, Member, Predictor
 from lab.errors import InputError
 from lab.lazy import load
-from lab.report.summary import as_json
+from lab.store.codec import to_json
 
 if TYPE_CHECKING:
     from lab.analysis.evidence import Fold, Run
@@ -83,7 +83,8 @@ def model_files(run: "Run") -> dict[str, bytes]:
         for name, content in fits[0].files().items():
             member["files"][name] = f"{_checksum(content)}-{re.sub(r'[^A-Za-z0-9_.-]', '-', name)}"
             files[member["files"][name]] = content
-    return files | {INDEX: (json.dumps(as_json(index), indent=2) + "\n").encode()}
+    plain = json.loads(to_json(index), parse_constant=lambda _: None)
+    return files | {INDEX: (json.dumps(plain, indent=2) + "\n").encode()}
 
 
 def _checksum(content: bytes) -> str:

@@ -1,6 +1,5 @@
 """`lab predict`: a study's model on new rows or bars."""
 
-import os
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -72,6 +71,8 @@ def predictions(
     keys = {key.removeprefix("data."): value for key, value in (settings or {}).items()}
     found = load_model(files, trust).apply(data, keys, [str(name) for name in as_list(ids)])
     if path:
+        if path.exists() and not _holds_predictions(path, list(found.frame)):
+            raise InputError(f"{path} exists, and holds no predictions. Move it, or name another with --out.")
         with _in_one_step(path) as draft:
             _write(found.frame, draft, path.suffix.lower())
     return Predictions(found.frame, [*doubts, *found.warnings])
@@ -110,12 +111,10 @@ def _check_out(path: Path, data: Source) -> None:
         raise InputError(f"The predictions would replace {source}, which they read. Name another with --out.")
     if is_reserved(path):
         raise InputError(f"{path} belongs to an output folder's store, model or report. Name another file.")
-    if path.exists() and not _holds_predictions(path):
-        raise InputError(f"{path} exists, and holds no predictions. Move it, or name another with --out.")
 
 
-def _holds_predictions(path: Path) -> bool:
-    """Whether a file is empty, or its columns end as ours do: so the training's data is never replaced."""
+def _holds_predictions(path: Path, columns: list[str]) -> bool:
+    """Whether a file is empty, or looks like an earlier output. Anything else may be the user's data."""
     if not path.is_file():
         return False
     try:
@@ -125,8 +124,7 @@ def _holds_predictions(path: Path) -> bool:
             names = list(pd.read_csv(path, sep=_separator(path.suffix.lower()), nrows=0))
     except ValueError:
         return not path.stat().st_size
-    ours = next((at for at, name in enumerate(names) if name in ("prediction", "position")), None)
-    return ours is not None and all(name.startswith(("probability", "p_")) for name in names[ours + 1 :])
+    return names == columns or "prediction" in names
 
 
 def _separator(suffix: str) -> str:
@@ -140,7 +138,7 @@ def _in_one_step(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
-            os.replace(draft, path)
+            draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
@@ -154,13 +152,19 @@ def _write(frame: pd.DataFrame, path: Path, suffix: str) -> None:
     cells = [
         pa.array(column) if column.dtype.kind in "iuf" else _as_text(column) for _, column in frame.items()
     ]
-    table = pa.table(cells, _as_text(frame.columns.to_series()).to_pylist())
-    style = {"delimiter": _separator(suffix)}
+    table, separator = pa.table(cells, list(map(str, frame))), _separator(suffix)
+    header = pd.DataFrame(columns=_as_text(frame.columns.to_series()).to_pylist())
+
+    def write(quoting: str) -> None:
+        header.to_csv(path, sep=separator, index=False, lineterminator="\n")
+        style = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+        with path.open("ab") as file:
+            pyarrow.csv.write_csv(table, file, style)
+
     try:
-        bare = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none", **style)
-        pyarrow.csv.write_csv(table, path, bare)
+        write("none")
     except pa.ArrowInvalid:  # some cell needs quotation marks, and pyarrow gives them to all text or none
-        pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(**style))
+        write("needed")
 
 
 def _as_text(column: pd.Series) -> pa.Array:

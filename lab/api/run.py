@@ -131,7 +131,7 @@ def _further_files(study: Study) -> list[str]:
 
 
 def _refitter(schedule: Schedule) -> Callable[[], list[Model]] | None:
-    """Fits the model's members again, in this process. A cell depends on its key alone, so they are the same."""
+    """Fits the model's members again, in this process. A cell depends on its key alone, so none differs."""
     plan = schedule.plan
     cells = [
         plan.cell(at, ask)

@@ -68,7 +68,7 @@ def check_folder(out: Path, inputs: Iterable[object] = (), further: Collection[s
 
 
 def save(out: Path, files: Mapping[str, bytes], *, prune: bool, kind: re.Pattern[str] = REPORT) -> None:
-    """Write `files` in order. With `prune`, remove our other files of that `kind`, unless someone edited them."""
+    """Write `files` in order. With `prune`, remove our other files of that `kind`, unless they are edited."""
     current = {(hashlib.sha256(content).hexdigest(), name) for name, content in files.items()}
     try:
         _check_layout(out, files)
