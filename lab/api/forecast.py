@@ -35,10 +35,11 @@ def asked(schedule: Schedule) -> Counts:
 
 def expected(plan: Plan) -> Counts:
     """Exact unless cells fail, or a race keeps one trial more as its family's best."""
-    return Counter((at, ask.refit) for at in range(len(plan.samples)) for ask in _rehearse(plan, at))
+    return Counter((at, ask.refit) for at in range(len(plan.samples)) for ask in rehearse(plan, at))
 
 
-def _rehearse(plan: Plan, position: int) -> Iterator[Ask]:
+def rehearse(plan: Plan, position: int) -> Iterator[Ask]:
+    """What a sample's search would ask for if every earlier trial beat every later one."""
     search = plan.procedure(position)
     try:
         asks = next(search)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lab.api.forecast import Forecast, disk, expected
+from lab.api.forecast import Forecast, disk, expected, rehearse
 from lab.api.model import FOLDER, INDEX
 from lab.api.request import Request
 from lab.api.results import Results
@@ -103,8 +103,8 @@ class Narrator:
         kept = f" {folder / FOLDER} is still an earlier run's." * (folder / FOLDER / INDEX).exists()
         self.screen.print(f"Warning: {lacking}{kept}", style="yellow")
 
-    def offer_full(self, schedule: Schedule, results: Results, slots: int) -> None:
-        plan, request = schedule.plan, self._request.in_full()
+    def offer_full(self, plan: Plan, results: Results, slots: int) -> None:
+        request = self._request.in_full()
         budget = request.budget(plan.study)
         trials = make_trials(plan.study, budget)
         if len(trials) <= len(plan.trials) and budget.repeats <= plan.repeats:
@@ -117,7 +117,7 @@ class Narrator:
         done = Counter(
             (at, ask.refit)
             for at in range(len(plan.samples))
-            for ask, _ in schedule.asked(at)
+            for ask in rehearse(plan, at)
             if not ask.refit and ask.trial.number < len(trials) and ask.repeat < budget.repeats
         )
         # Each trial's median, since a worker's first cell also loads libraries and compiles.

@@ -69,7 +69,7 @@ def run(options: RunOptions) -> Results:
         if plan.study.model:
             narrator.model(folder, lacking)
         if request.report:
-            narrator.offer_full(schedule, results, slots)
+            narrator.offer_full(plan, results, slots)
     return results
 
 
