@@ -68,12 +68,14 @@ class Bootstrap:
 
     def estimate(self, scores: np.ndarray) -> Estimate:
         """For a difference of scores."""
+        if self.pool.metric.external and np.isfinite(scores[0]) and np.isnan(scores[1:]).all():
+            return Estimate(float(scores[0]), reason=Why.SLOW_METRIC)
         return self._method.interval(self._stretched(scores), self.units)
 
     def level(self, scores: np.ndarray) -> Estimate:
         """For a score itself, whose interval the metric bounds."""
         bounds = self.pool.metric.bounds
-        if self.pool.independent:
+        if self.pool.independent and np.isfinite(scores[1:]).any():
             return intervals.interval(self._stretched(scores), self.units, bounds, self._cases)
         return self.estimate(scores).within(bounds)
 

@@ -162,6 +162,8 @@ class SampleFindings(SearchFindings):
         """The winner's score from eval data alone, without the luck of winning."""
         if self.adaptive:
             return Estimate.null(Why.ADAPTIVE)
+        if self.metric.external:
+            return Estimate.null(Why.SLOW_METRIC)
         scores = [corrected_score(search) for search in self.searches]
         return Estimate.mean(scores).times(self.metric.sign).within(self.metric.bounds)
 
@@ -179,6 +181,8 @@ class SampleFindings(SearchFindings):
 
     @of_the_winner
     def optimism(self) -> Optimism | Missing:
+        if self.metric.external:
+            return Missing(Why.SLOW_METRIC)
         halves = np.array([self.test.halves(trial) for trial in range(len(self.trials))])
         return optimism_of_best(self.metric.sign * halves, self.test.units, self.metric.sign)
 

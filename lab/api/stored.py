@@ -2,6 +2,7 @@
 
 import platform
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import datetime
 from functools import lru_cache, partial
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from lab.analysis.evidence import Evidence, Fit, Fold, Run
+from lab.api.answers import Answers, ask_all, describe, replaying
 from lab.core.keys import digest
 from lab.core.metric import Metric, stored_metric
 from lab.core.study import Study, Trial
@@ -34,10 +36,10 @@ class Recorder:
     def __init__(self, schedule: Schedule, store: Store, budget: str, command: str) -> None:
         plan, metric = schedule.plan, schedule.plan.understanding.metric
         self._schedule, self._store, self._rounds = schedule, store, -1
+        self._answers = Answers(source=metric)
         self._record = {
             "study": plan.study.model_dump(),
-            "understanding": vars(plan.understanding)
-            | {"metric": {"name": metric.name, "label": metric.label}},
+            "understanding": vars(plan.understanding) | {"metric": describe(metric)},
             "trials": len(plan.trials),
             "repeats": plan.repeats,
             "budget": budget,
@@ -53,7 +55,12 @@ class Recorder:
         if ended or self._rounds != self._schedule.rounds:
             self._rounds = self._schedule.rounds
             samples = [self._sample(position) for position in range(len(self._schedule.plan.samples))]
-            self._store.save_run(self._identity, self._record | {"samples": samples, "ended": ended})
+            record = self._record | {"samples": samples, "ended": ended}
+            if ended and self._schedule.plan.understanding.metric.external:
+                with suppress(NothingFinishedError):
+                    ask_all(read_run(self._store, record, self._answers), self._answers)
+                record["answers"] = self._answers.known
+            self._store.save_run(self._identity, record)
 
     def _sample(self, position: int) -> Record:
         roles: dict[str, dict[int, Record]] = defaultdict(dict)
@@ -76,12 +83,19 @@ def _now() -> str:
     return datetime.now().astimezone().isoformat(" ", "seconds")
 
 
-def read_run(store: Store, record: Record) -> Run:
-    """A run, as far as it has come."""
+def read_run(store: Store, record: Record, answers: Answers | None = None) -> Run:
+    """A run, as far as it has come. An external metric gives the `answers`, by default those it stored."""
     named = record["understanding"]["metric"]
-    reader = _Reader(
-        store, replace(stored_metric(named["name"]), label=named["label"]), bool(record["ended"])
-    )
+    if not named.get("external"):
+        metric = replace(stored_metric(named["name"]), label=named["label"])
+    elif record["ended"]:
+        metric = replaying(named, answers or Answers(record.get("answers", {})))
+    else:
+        raise NothingFinishedError(
+            f"The metric {named['name']} comes from outside the lab, so its results are stored when the run "
+            "ends. Run the study again into this folder to finish it."
+        )
+    reader = _Reader(store, metric, bool(record["ended"]))
     groups: list[list[Record]] = []
     for sample in record["samples"]:
         groups += [[]] * (sample["fold"] == 0)

@@ -11,6 +11,8 @@ SENTENCES: dict[Code, str] = {
     Why.UNDEFINED: "The score is undefined on these rows, as an AUC is where they hold one class.",
     Why.UNDEFINED_RESAMPLES: "The score is undefined in too many resamples, as an AUC is on one class.",
     Why.FEW_UNITS: "Resampling needs at least {} independent units, and these rows amount to {}.",
+    Why.SLOW_METRIC: "A metric from outside the lab is slow, so it is resampled only for the headline and "
+    "its references.",
     Why.AT_LIMIT: "The score is at its limit throughout, so it shows no spread.",
     Why.ONE_UNIT: "The score rests on one unit, as an AUC does if one unit holds all rows of one class.",
     Why.HEAVY_TAILS: "A few very large errors carry this score, so the data cannot say how much worse it may "

@@ -42,6 +42,7 @@ class Why(Code):
     FEW_UNITS = auto()  # needed, found
     ONE_UNIT = auto()
     AT_LIMIT = auto()
+    SLOW_METRIC = auto()
     HEAVY_TAILS = auto()
     PICKED_ON_EVAL = auto()
     PICKED_ON_TEST = auto()

@@ -25,14 +25,14 @@ class TableInputs:
     loss: str = ""  # as in `Metric`: what to train on, unless the trial's parameters say otherwise
     quantile: float | None = None
 
-    def counted(self, scale: bool = True) -> Self:
-        """Without the rows of weight 0. With `scale`, the fit rows' mean weight is 1, as penalties assume."""
+    def counted(self) -> Self:
+        """Without the rows of weight 0, and with a mean weight of 1 in the fit rows, as penalties assume."""
         if self.weight_fit is None or self.weight_stop is None:
             return self
         if not self.weight_fit.any():
             raise InputError("All the fit rows have a weight of 0. Use a larger --size, or remove such rows.")
         fit = self.weight_fit > 0
-        unit = self.weight_fit[fit].mean() if scale else 1.0
+        unit = self.weight_fit[fit].mean()
         weight_stop = self.weight_stop / unit if self.weight_stop.any() else np.ones(len(self.y_stop))
         stop = weight_stop > 0
         return replace(

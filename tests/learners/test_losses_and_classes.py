@@ -77,7 +77,7 @@ def test_fit_rows_of_one_class_predict_that_class(family):
 def test_the_metric_picks_the_loss(family):
     plain = fit(family, REGRESSION).predict(TEST)[:, 0]
     high = fit(family, replace(REGRESSION, loss="quantile", quantile=0.9)).predict(TEST)[:, 0]
-    assert 0.8 < np.mean(AMOUNTS < high) < 0.96
+    assert 0.8 < np.mean(high > AMOUNTS) < 0.96
     assert mean_pinball_loss(AMOUNTS, high, alpha=0.9) < mean_pinball_loss(AMOUNTS, plain, alpha=0.9)
     for loss in ("absolute_error", "poisson"):
         output = fit(family, replace(REGRESSION, loss=loss)).predict(TEST)[:, 0]

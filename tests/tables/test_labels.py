@@ -32,10 +32,6 @@ def run(data, out, weighted=False, settings=None, **options):
     return lab.run("table", data=data, target="y", out=out, set=QUICK | (settings or {}), **given, **options)
 
 
-def headline(results):
-    return results.summary["samples"][0]["selected"]["test"]
-
-
 def decided(function, **options):
     def score(y, output, **weight):
         said = output.argmax(axis=1) if output.ndim > 1 else output > 0.5

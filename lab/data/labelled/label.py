@@ -112,8 +112,8 @@ def _check_is_amount(column: pd.Series, values: np.ndarray, remarks: Remarks) ->
         )
     if few:
         remarks.warnings.append(
-            f"The label '{column.name}' has only {len(distinct)} values and is predicted as a number. If they "
-            "are classes, say so with --set data.objective=multiclass."
+            f"The label '{column.name}' has only {len(distinct)} values and is predicted as a number. "
+            "If they are classes, say so with --set data.objective=multiclass."
         )
 
 
@@ -197,8 +197,9 @@ def _multiclass(train: pd.Series, test: pd.Series, data: TableData, remarks: Rem
     if not np.ptp(y_test):
         raise InputError(f"The test period has one class only: '{train.name}' is '{words[y_test[0]]}'.")
     remarks.notes.append(
-        f"The label '{train.name}' has {count} classes: {quoted(list(map(str, words)), 12)}. The commonest is "
-        f"{counts.max() / len(y):.1%} of the train period, and the rarest {counts.min() / len(y):.1%}."
+        f"The label '{train.name}' has {count} classes: {quoted(list(map(str, words)), 12)}. "
+        f"The commonest is {counts.max() / len(y):.1%} of the train period, and the rarest "
+        f"{counts.min() / len(y):.1%}."
     )
     return Label("multiclass", y.astype(np.float64), y_test.astype(np.float64), words)
 

@@ -39,7 +39,6 @@ class SklearnOptions(Settings):
     estimator: Any
     regressor: Any = None  # stands in for `estimator` when the label is a number
     encode: bool = True  # add the encoding and filling that the estimator lacks
-    scale_weights: bool = True  # to a mean of 1, so that their unit does not change what a penalty means
 
 
 @dataclass(eq=False)
@@ -82,7 +81,7 @@ class SklearnLearner(Learner):
 
     def __init__(self, options: dict[str, Any]) -> None:
         parsed = SklearnOptions.parse(options, "learner")
-        self.encode, self.scale_weights = parsed.encode, parsed.scale_weights
+        self.encode = parsed.encode
         self.estimators = [
             resolve(given) for given in (parsed.estimator, parsed.regressor) if given is not None
         ]
@@ -94,7 +93,7 @@ class SklearnLearner(Learner):
         self.fingerprint = Fingerprint(self.estimators)
 
     def identity(self) -> Any:
-        return [VERSION, self.encode, self.scale_weights, self.fingerprint.current()]
+        return [VERSION, self.encode, self.fingerprint.current()]
 
     def effective(self, params: Params) -> Params:
         try:
@@ -122,7 +121,7 @@ class SklearnLearner(Learner):
         self, inputs: TableInputs, params: Params, lesson: Any, seed: int, threads: int
     ) -> SklearnModel:
         """On the fit and stop rows together. A booster goes more slowly, for a set number of rounds."""
-        whole = inputs.merged().counted(scale=False)
+        whole = inputs.merged().counted()
         estimator = configure(self._estimator_for(inputs.objective), params)
         if inputs.objective != "regression" and not hasattr(estimator, "predict_proba"):
             # Its sigmoid needs rows that were not fitted, so it comes from a fit without the stop rows.
@@ -143,7 +142,7 @@ class SklearnLearner(Learner):
         stopped: Stopped | None,
         calibrated: SklearnModel | None = None,
     ) -> SklearnModel:
-        inputs = inputs.counted(self.scale_weights)
+        inputs = inputs.counted()
         fit = partial(self._fit, inputs, params, seed, stopped, calibrated)
         if inputs.objective == "regression" and (offset := label_offset(inputs.y_fit)):
             # Not every estimator takes centred labels: a logarithm fails, and a fixed rule ignores them.
