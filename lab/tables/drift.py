@@ -20,13 +20,13 @@ class Stretch:
 
 
 def stretches(test: Pooled, picks: Picks, starts: list[Any]) -> list[Stretch]:
-    """Runs of neighbouring units, each long enough for an interval. `starts` has each unit's first time."""
+    """As many runs of units as can have intervals, but two at least. `starts` has each unit's first time."""
     pool = test.pool
     assert isinstance(pool, TablePool)
-    count = min(MAX_STRETCHES, test.units // MIN_UNITS)
-    if count < 2:
+    count, held = min(MAX_STRETCHES, max(2, test.units // MIN_UNITS)), np.unique(pool.unit)
+    if len(held) < count:
         return []
-    runs = np.array_split(np.unique(pool.unit), count)
+    runs = np.array_split(held, count)
     rows = [np.flatnonzero(np.isin(pool.unit, units)) for units in runs]
     views = [
         Bootstrap(
@@ -36,7 +36,7 @@ def stretches(test: Pooled, picks: Picks, starts: list[Any]) -> list[Stretch]:
         for units, at in zip(runs, rows, strict=True)
     ]
     for view in views:  # neighbouring units may amount to fewer than their number
-        view.units = min(view.units, -(-test.units // count))
+        view.units = min(view.units, test.units // count)
     by_repeat = [
         [view.scores(output[at]) for view, at in zip(views, rows, strict=True)]
         for output in test.single_outputs(picks)

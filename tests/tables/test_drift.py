@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -8,7 +9,8 @@ from tests.support import churn
 
 def test_the_stretches_show_when_the_labels_turned(cheap_run):
     data = churn(6000)
-    late = data["signup_date"] >= "2024-12-01"
+    data["signup_date"] = pd.Timestamp("2015-01-01") + pd.to_timedelta(np.arange(6000) // 2, unit="D")
+    late = data.index >= 5500
     data.loc[late, "churned"] = data["churned"][late].map({"yes": "no", "no": "yes"})
     data.loc[late, "age"] += 60
     results = cheap_run(data=data, trials=1)
@@ -28,3 +30,10 @@ def test_the_stretches_show_when_the_labels_turned(cheap_run):
     run.understanding.facts.clear()
     section = drift_section.section(run, results.findings)
     assert (section.blocks, section.summary) == ([], {})
+
+
+def test_a_short_test_period_has_two_stretches_that_say_why_they_lack_intervals(cheap_run):
+    results = cheap_run(data=churn().query("signup_date < '2024-02-10'"), trials=1)
+    found = results.summary["drift"]["stretches"]
+    assert [each["score"]["low"] for each in found] == [None, None]
+    assert "independent" in found[0]["score"]["reason"]
