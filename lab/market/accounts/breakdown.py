@@ -76,7 +76,9 @@ def asset_blocks(findings: RunFindings) -> list[Block]:
     )
     return [
         Plot("assets", caption, draw, style.forest_height(len(shown)) * 0.8 + 0.3),
-        Table("assets", caption, frame, FORMATS | {"Buy-and-hold": "z.2f"}, shown),
+        Table(
+            "assets", caption, frame, FORMATS | dict.fromkeys(("Net return", "Buy-and-hold"), "z.2f"), shown
+        ),
     ]
 
 

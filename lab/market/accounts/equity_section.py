@@ -22,7 +22,7 @@ from lab.market.accounts.performance import accounts_of, trading_pool
 from lab.market.trading import BUY_AND_HOLD, CASH
 from lab.report.blocks import Block, Section, only_for
 from lab.report.estimates import about, rule_label, why_null
-from lab.report.wording import with_interval
+from lab.report.wording import number
 
 SELECTED = "selected trial"
 MAX_SINGLES = 20
@@ -72,8 +72,9 @@ def section(run: Run, findings: RunFindings) -> Section:
     ]
     if own.turnover:
         verdict.append(
-            f"It is {own.exposure:z.0%} invested on average. Its net return in bp a {pool.period_name}, "
-            f"{with_interval(gains[CASH].net, signed=True)}, is {sources(gains[CASH])}. {_skill(gains[CASH])}"
+            f"It is {own.exposure:z.0%} invested on average. Of its net return of "
+            f"{number(own.net_return.value, signed=True)} bp a {pool.period_name}, it gets "
+            f"{sources(gains[CASH])}. {_skill(gains[CASH])}"
         )
     summary = {
         "accounts": {"selected": account_summary(own), "buy_and_hold": account_summary(held)},

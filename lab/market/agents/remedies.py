@@ -1,8 +1,8 @@
 """What each trial of a named list changes from the first, its baseline. Rates are basis points a bar.
 
-All scores are those of single agents. An interval adds three kinds of luck: that of the repeats (corrected
-t), and those of the train bars and of the test period, which repeats share and so cannot reveal. Test
-rows are pooled over the folds; train and validation are their means, and the status is the last fold's.
+All scores are those of single agents. An interval adds three kinds of luck: that of the seeds and windows,
+and those of the train bars and of the test period, which repeats share and so cannot reveal. Test rows are
+pooled over the folds; train and validation are their means, and the status is the last fold's.
 """
 
 from dataclasses import astuple, dataclass, replace
@@ -119,7 +119,9 @@ class _Scores:
         return np.mean(train, axis=0) - self.by_repeat[trial][NET]
 
     def _estimate(self, by_repeat: np.ndarray, bars: Student, looks: int = 1) -> Estimate:
-        total = self.last.splits.student(by_repeat) + replace(bars, value=0.0)
+        # Uncorrected, as in every claim about a procedure: it is about other seeds on this train period.
+        repeats = replace(self.last.splits, eval_to_fit=0.0).student(by_repeat)
+        total = repeats + replace(bars, value=0.0)
         return total.estimate(looks, self.last.splits.why_no_spread)
 
 

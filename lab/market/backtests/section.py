@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Run
@@ -10,6 +9,7 @@ from lab.analysis.findings import RunFindings
 from lab.market.accounts.blocks import TRADING_TASKS
 from lab.market.backtests import blocks as parts
 from lab.market.backtests.study import Backtest, backtest
+from lab.market.pool import MarketPool
 from lab.market.trading import BUY_AND_HOLD
 from lab.report.blocks import Block, Paragraph, Section, Table, missing, only_for
 from lab.report.estimates import about, trial_name
@@ -109,8 +109,8 @@ def _spa_sentence(result: Backtest) -> str:
 
 def _seeds(findings: RunFindings, result: Backtest) -> list[Block]:
     metric, sample = findings.metric, findings.main.evidence
-    if np.allclose(result.seeds[:, 1], result.seeds[:, 2], rtol=0, atol=1e-12):
-        return []  # as with rules, whose repeats all trade the test period alike
+    if isinstance(pool := findings.main.test.pool, MarketPool) and pool.fractional:
+        return []  # a rule has no seeds
     order = findings.main.trials["eval_rank"].to_numpy().argsort()
     frame = pd.DataFrame(result.seeds[order], columns=["Test IQM", "Test IQM low", "Test IQM high"])
     frame.insert(0, "Trial", [trial_name(sample.trials[at]) for at in order])

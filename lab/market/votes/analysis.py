@@ -211,8 +211,7 @@ def _luck_of_repeats(ballots: list[_Ballots], splits: Repeats) -> tuple[np.ndarr
     Windows are drawn again with their seeds, or seeds where there is one window. Each rerun bags, weighs and
     picks its best member anew.
     """
-    slides = splits.observations > 1
-    groups = splits.observation if slides else np.arange(len(splits.observation))
+    groups = splits.observation if splits.observations > 1 else np.arange(len(splits.observation))
     count, lengths = int(groups.max()) + 1, [each.pool.periods for each in ballots]
 
     @cache
@@ -222,8 +221,7 @@ def _luck_of_repeats(ballots: list[_Ballots], splits: Repeats) -> tuple[np.ndarr
         return scores - scores[-1]
 
     reruns = [gains(*drawn) for drawn in derive_rng("votes").multinomial(count, [1 / count] * count, RERUNS)]
-    # A bootstrap's variance is short by (n - 1) / n, and windows share fit bars, as in the corrected t.
-    scale = count / (count - 1) * (1 + slides * count * splits.eval_to_fit) if count > 1 else np.nan
+    scale = count / (count - 1) if count > 1 else np.nan  # a bootstrap's variance is short by (n - 1) / n
     return np.sqrt(scale * np.var(reruns, axis=0, ddof=1)), count - 1
 
 

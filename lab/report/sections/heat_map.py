@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Run
-from lab.analysis.findings import Findings
+from lab.analysis.findings import RunFindings
 from lab.analysis.search import SearchFindings
 from lab.report import style
 from lab.report.blocks import Block, Plot, shown_as
@@ -19,9 +19,9 @@ TICKS = 7
 
 
 @shown_as("The grid")
-def section(run: Run | None, findings: Findings) -> list[Block]:
+def section(run: Run, findings: RunFindings) -> list[Block]:
     sample = findings.main
-    if len(names := varied(sample)) != 2:
+    if len(names := varied(sample)) != 2 or not sample.evidence.same_trials:
         return []
     (column, across), (row, down) = (_levels(sample.trials[name]) for name in names)
     tried = len({*zip(row, column, strict=True)})
@@ -51,6 +51,8 @@ def section(run: Run | None, findings: Findings) -> list[Block]:
         "Each trial's score by its two parameters. Brighter is better, and each side has its own scale. A "
         "bright region on both sides is a pattern that lasted; one on eval alone was luck, or has gone."
     )
+    if len(sample.picks) > 1:
+        caption += " Scores cover all folds, while the selected trial is the last search's winner."
     return [Plot("heat-map", caption + about(findings), draw, 4.0)]
 
 
@@ -69,16 +71,17 @@ def _levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 def _mark(ax: style.Axes, sample: SearchFindings, column: np.ndarray, row: np.ndarray) -> None:
     marks = (
-        ("selected", sample.selected, "o", style.SELECTED),
-        ("best on test", sample.best_on_test, "^", "white"),
+        ("selected", sample.selected, "o", 11, style.SELECTED),
+        ("best on test", sample.best_on_test, "^", 6, "white"),
     )
-    for label, pick, marker, colour in marks:
+    for label, pick, marker, size, colour in marks:
         if not isinstance(pick, Missing):
             at = (sample.trials["trial"] == pick.trial).to_numpy()
             ax.plot(
                 column[at],
                 row[at],
                 marker,
+                markersize=size,
                 color=colour,
                 markeredgecolor="black",
                 markeredgewidth=0.8,
