@@ -13,7 +13,7 @@ from lab.report.blocks import Format, Table
 from lab.report.estimates import spread
 from lab.report.wording import listing, with_interval
 
-TRADING_TASKS = ("market", "episodes", "forex")
+TRADING_TASKS = ("market", "rules", "episodes", "forex")
 FORMATS: dict[str, Format] = {
     "P&L": "+z,.2f",
     "Sharpe": "z.2f",
