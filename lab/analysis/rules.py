@@ -10,12 +10,12 @@ import pandas as pd
 
 from lab.analysis.ensembles import TOP_K, Choice, learned_ensembles, top_k_evals
 from lab.analysis.pooled import Members, Pooled, alone
-from lab.analysis.reruns import Reruns, these_models
+from lab.analysis.reruns import Reruns, Select
 from lab.analysis.selection import EvalData, one_standard_error, race, restricted
 from lab.core.study import Report
 from lab.stats.bootstrap import paired
 from lab.stats.estimate import Estimate, Missing, columns, finite
-from lab.stats.reasons import Fixed, Why
+from lab.stats.reasons import Why
 
 NAMES = ("best_mean", "one_se", "restricted", "racing", "top_k", "greedy", "stacking")
 
@@ -77,9 +77,8 @@ def compare(searches: list[EvalData], reruns: Reruns, report: Report) -> dict[st
         found = test.estimate(sign * paired(test.bagged(picks), test.bagged(winners)))
         if name == "best_mean":
             return found
-        if name not in selects:
-            return these_models(found, Fixed.LEARNED_WEIGHTS)
-        return reruns.claim(found, lambda: reruns.scores(partial(select, name)) - reruns.winners)
+        again = partial(select, name) if name in selects else _same_ranks(searches, picks)
+        return reruns.claim(found, lambda: reruns.scores(again) - reruns.winners)
 
     def rule(name: str, by_fold: list[Choice | Missing]) -> Rule | Missing:
         choices = [choice for choice in by_fold if isinstance(choice, Choice)]
@@ -103,6 +102,21 @@ def compare(searches: list[EvalData], reruns: Reruns, report: Report) -> dict[st
 
     chosen = [choose(search, report) for search in searches]
     return {name: rule(name, [choices[name] for choices in chosen]) for name in NAMES}
+
+
+def _same_ranks(searches: list[EvalData], picks: list[Members]) -> Select:
+    """Learning an ensemble anew in each rerun would take too long, so each eval rank keeps its weight."""
+    weights: dict[int, float] = defaultdict(float)
+    for search, members in zip(searches, picks, strict=True):
+        for trial, weight in members.items():
+            weights[search.order.tolist().index(trial)] += weight / len(picks)
+
+    def select(data: EvalData) -> Members | None:
+        if max(weights) >= len(data.order):
+            return None
+        return {int(data.order[rank]): weight for rank, weight in weights.items()}
+
+    return select
 
 
 def top_k_table(searches: list[EvalData], test: Pooled) -> pd.DataFrame | Missing:

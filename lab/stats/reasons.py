@@ -29,7 +29,6 @@ class Fixed(Code):
     RACED = auto()
     ONE_REPEAT = auto()
     NO_PICK = auto()
-    LEARNED_WEIGHTS = auto()
     ONE_SAMPLE = auto()
 
 
