@@ -90,6 +90,7 @@ REFERENCES = [
         "Apple after inflation, on the source's dates",
         {
             "full": True,
+            "folds": 1,
             "set": {
                 "data.start": "2010",
                 "data.end": "2024-02",
@@ -103,10 +104,20 @@ REFERENCES = [
         "ppo-remedies",
         "ppo-remedies",
         "hourly bitcoin, with the tutorial's better agent added",
-        {"repeats": 20, "set": {"named.tutorial-best": {"width": 128, "features": 13, "patience": 5}}},
+        {
+            "repeats": 20,
+            "folds": 1,
+            "set": {"named.tutorial-best": {"width": 128, "features": 13, "patience": 5}},
+        },
         [BITCOIN],
     ),
-    Reference("ppo", "ppo", "a search of agents on hourly bitcoin", {"trials": 100, "repeats": 5}, [BITCOIN]),
+    Reference(
+        "ppo",
+        "ppo",
+        "a search of agents on hourly bitcoin",
+        {"trials": 100, "repeats": 5, "folds": 1, "race": False, "set": {"model": 0}},
+        [BITCOIN],
+    ),
     Reference("forex-transformer", "forex-transformer", "three pairs, bid only", {"full": True}, HISTDATA),
     Reference("forex-bid-ask", "forex-transformer", "one pair with its real spread", {}, FXCM),
 ]

@@ -147,9 +147,9 @@ class Reruns:
     def _outputs(self, fold: Fold, shares: np.ndarray) -> np.ndarray:
         """`shares` is reruns x trials x repeats."""
         outputs = None
-        for trial in np.flatnonzero(shares.any(axis=(0, 2))):
+        for trial in np.flatnonzero(shares.any(axis=(0, 2))).tolist():
             reruns, repeats = (np.flatnonzero(shares[:, trial].any(axis)) for axis in (1, 0))
-            cells = np.array([fold.output(self.test.part, trial, repeat) for repeat in repeats], np.float64)
+            cells = np.array([fold.output(self.test.part, trial, at) for at in repeats.tolist()], np.float64)
             if outputs is None:
                 outputs = np.zeros((len(shares), *cells.shape[1:]))
             for rerun, bag in zip(

@@ -95,7 +95,7 @@ def test_reproduce_publishes_resumes_and_names_absent_files(tmp_path, monkeypatc
     monkeypatch.setattr("reproduce.pages.RESULTS", tmp_path)
     monkeypatch.setattr(sys, "argv", ["reproduce", "--data", str(tmp_path), "--jobs", "1"])
     published = []
-    for work in ("2 to fit", "nothing to fit"):
+    for work in ("4 to fit", "nothing to fit"):
         with pytest.raises(SystemExit, match=r"coins needs .*btc.csv"):
             command.main()
         said = capsys.readouterr().out
