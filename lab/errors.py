@@ -16,6 +16,10 @@ class InputError(LabError, ValueError):
     exit_code = 2
 
 
+class UnsoundError(InputError):
+    """A cell found that no score of the study can be trusted, so the whole run stops and leaves no report."""
+
+
 def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = {str(option).lower(): str(option) for option in valid}

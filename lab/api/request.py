@@ -38,6 +38,10 @@ class Request(RunOptions):
         Study.parse(document)  # faults of the file first, so that the changes below can rely on its shape
         if self.estimator is not None:
             _use_estimator(document, self.estimator)
+        if self.study in shipped() and (
+            self.strategy or {"strategy", "learner.strategy"} & set(self.set or ())
+        ):
+            _leave_example(document)
         if self.space is not None:
             _use_space(document, self.space)
         if not isinstance(self.trials, int | None):
@@ -122,6 +126,13 @@ def _list_trials(document: Document, trials: Sequence[Mapping[str, Any]]) -> Non
         raise InputError("A list of trials is for one learner, and this study has several families.")
     document.pop("space", None)
     document |= {"search": "list", "named": {f"trial {at}": dict(params) for at, params in enumerate(trials)}}
+
+
+def _leave_example(document: Document) -> None:
+    """The space of a shipped rule belongs to that rule."""
+    if "strategy" not in document.get("learner", {}):
+        raise InputError(f"The study {document['name']} takes no --strategy; use the study rules.")
+    document.pop("space", None)
 
 
 def _use_estimator(document: Document, estimator: Any) -> None:

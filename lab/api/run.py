@@ -25,7 +25,7 @@ from lab.engine.plan import Plan
 from lab.engine.runner import check_disk, run_cells, start_workers
 from lab.engine.schedule import Schedule
 from lab.engine.workers import usable_cores
-from lab.errors import InputError, LabError
+from lab.errors import InputError, LabError, UnsoundError
 from lab.report.folder import check_folder
 from lab.report.registry import check_sections
 from lab.search.trials import make_trials
@@ -51,6 +51,9 @@ def run(options: RunOptions) -> Results:
         refresher = Refresher(folder) if request.report else None
         try:
             slots = _fit(request, schedule, recorder, refresher, narrator, ahead)
+        except UnsoundError:
+            recorder.discard()
+            raise
         except (KeyboardInterrupt, LabError) as stop:
             if not isinstance(stop, InputError):
                 _report_so_far(folder, refresher, narrator)
@@ -80,6 +83,7 @@ def prepare(request: Request) -> Plan:
     check_sections(study)
     learners = {name: _learner(family.learner, study) for name, family in study.learners.items()}
     budget = request.budget(study)
+    budget = budget if task_type.repeatable else budget.model_copy(update={"repeats": 1})
     trials = make_trials(study, budget)
     learners[trials[0].learner].effective(trials[0].params)
     references: dict[str, list[Trial]] = (

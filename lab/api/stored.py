@@ -62,6 +62,10 @@ class Recorder:
                 record["answers"] = self._answers.known
             self._store.save_run(self._identity, record)
 
+    def discard(self) -> None:
+        """So that no later command reports on this run."""
+        self._store.drop_run(self._identity)
+
     def _sample(self, position: int) -> Record:
         roles: dict[str, dict[int, Record]] = defaultdict(dict)
         for ask, key in self._schedule.asked(position):

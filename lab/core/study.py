@@ -96,6 +96,15 @@ class Study(Settings):
     budget: Budgets = Budgets()
     report: Report = Report()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _auto_model(cls, values: Any) -> Any:
+        """model = "auto" makes one of the user's own data, and none of a built-in source."""
+        if isinstance(values, dict) and values.get("model") == "auto":
+            data = values.get("data")
+            return values | {"model": int(isinstance(data, dict) and "files" in data)}
+        return values
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if not isinstance(self.task.get("name"), str):

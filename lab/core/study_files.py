@@ -36,7 +36,7 @@ def parse_toml(text: str) -> Document:
 
 
 def read_study(path: Path) -> Document:
-    """A study file's content. Its data paths count from its own folder."""
+    """A study file's content. Its data paths and its strategy's file count from its own folder."""
     try:
         document = parse_toml(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -45,6 +45,11 @@ def read_study(path: Path) -> Document:
     data = document.get("data")
     if isinstance(data, dict):
         data.update({key: _beside(path, data[key]) for key in FILE_KEYS if key in data})
+    learner = document.get("learner")
+    if isinstance(learner, dict) and isinstance(learner.get("strategy"), str):
+        module, _, function = learner["strategy"].rpartition(":")
+        if (file := path.parent / f"{module.removesuffix('.py')}.py").is_file():
+            learner["strategy"] = f"{file}:{function}"
     return document
 
 

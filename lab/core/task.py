@@ -224,6 +224,7 @@ class Task(ABC):
     Pool: ClassVar[type[Pool]]
     sections: ClassVar[tuple[str, ...]] = ()  # of the report, beyond those that every study has
     references: ClassVar[dict[str, dict[str, Any]]] = {}  # by role, the [learner] section of a plain rival
+    repeatable: ClassVar[bool] = True  # False: every repeat would be the same, so there is one
     predictor: ClassVar[str] = ""  # "module:Class" of its Predictor
     # Tables of a run, each by name as "module:function". `function(run, findings)` takes what a report
     # section takes, and gives a DataFrame, or None if this run has none. The table is then `results.NAME`,

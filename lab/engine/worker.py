@@ -10,7 +10,7 @@ from lab.core.keys import digest
 from lab.core.learner import Learner
 from lab.core.task import EVAL, Pool, Sample
 from lab.engine.plan import Cell
-from lab.errors import LabError
+from lab.errors import LabError, UnsoundError
 from lab.store.store import CellResult
 
 
@@ -34,6 +34,8 @@ class Job:
             # The order of a threaded sum can change its last bits, so only a learner may ask for threads.
             with ThreadpoolController().limit(limits=1):
                 result = self._fit_and_score(cell, threads)
+        except UnsoundError:
+            raise
         except Exception as error:
             message = str(error) if isinstance(error, LabError) else f"{type(error).__name__}: {error}"
             result = CellResult(error=message)

@@ -1,33 +1,72 @@
-"""The [task] section of a market study."""
+"""The [task] section of a study on prices."""
 
+import re
 from datetime import date
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+import pandas as pd
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from lab.core.settings import Settings
 from lab.core.sizes import Size
+from lab.core.study import MAX_FOLDS
 from lab.market.actions import ActionScheme, SchemeName
 
 MIN_BLOCK = 20
 MAX_SHARES = 50
 
 
-class MarketOptions(Settings):
-    metric: str = "net_return"
-    actions: SchemeName = "in_out"
-    max_shares: int = Field(5, ge=1, le=MAX_SHARES)  # this and the next two shape actions = "shares"
-    max_short: int = Field(0, ge=0, le=MAX_SHARES)
-    lot: float | None = Field(None, gt=0)  # shares a trade; by default the largest holding is all in
+def _as_texts(value: Any) -> list[str]:
+    return [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
 
+
+class PricesOptions(Settings):
+    """The account and the folds, for rules and agents alike."""
+
+    metric: str = "net_return"
     cash: float = Field(10_000.0, gt=0)
     commission: float = Field(0.001, ge=0, lt=0.1)
     fee: float = Field(0.0, ge=0)
     spread: float | None = Field(None, ge=0, lt=0.1)  # by default that of the quotes, or 0
 
-    test_share: float = Field(0.2, gt=0, lt=1)
+    test_share: float | None = Field(None, gt=0, lt=1)  # by default 0.2, or 0.5 with several folds
     test_start: date | None = None
+    fold_starts: Annotated[tuple[str, ...], BeforeValidator(_as_texts)] = Field((), max_length=MAX_FOLDS)
     train_end: date | None = None
+    gap: int = Field(0, ge=0)
+
+    @field_validator("fold_starts")
+    @classmethod
+    def _in_order(cls, starts: tuple[str, ...]) -> tuple[str, ...]:
+        for start in starts:
+            if not re.fullmatch(r"(1[7-9]|2[01])\d\d-\d\d-\d\d([ T][\d:.]+)?", start):
+                raise ValueError(f"write '{start}' as 2019-06-30 or 2019-06-30 16:00.")
+        if sorted(set(times := [*map(pd.Timestamp, starts)])) != times:
+            raise ValueError("each date must come after the one before it.")
+        return starts
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if (
+            len(
+                given := [name for name in ("test_start", "test_share", "fold_starts") if getattr(self, name)]
+            )
+            > 1
+        ):
+            raise ValueError(f"give {given[0]} or {given[1]}, not both.")
+        if self.fee >= self.cash:
+            raise ValueError("the fee for one trade would take all the cash.")
+        return self
+
+
+class MarketOptions(PricesOptions):
+    """For agents."""
+
+    actions: SchemeName = "in_out"
+    max_shares: int = Field(5, ge=1, le=MAX_SHARES)  # this and the next two shape actions = "shares"
+    max_short: int = Field(0, ge=0, le=MAX_SHARES)
+    lot: float | None = Field(None, gt=0)  # shares a trade; by default the largest holding is all in
+
     block: Size | None = Field(None, ge=MIN_BLOCK)  # by default a tenth of the default size
     gap: int = Field(5, ge=0)
 
@@ -38,10 +77,6 @@ class MarketOptions(Settings):
         idle = {"max_shares", "max_short", "lot"} & self.model_fields_set
         if idle and self.actions != "shares":
             raise ValueError(f'{min(idle)} acts only with actions = "shares".')
-        if self.test_start and "test_share" in self.model_fields_set:
-            raise ValueError("give test_start or test_share, not both.")
-        if self.fee >= self.cash:
-            raise ValueError("the fee for one trade would take all the cash.")
         return self
 
     @property

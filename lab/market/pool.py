@@ -18,6 +18,8 @@ class Leg(NamedTuple):
     name: str
     rows: int
     spread: float
+    # Its first row began before its fold had selected, as in a halt, so the earlier position stands.
+    late: bool = False
 
 
 class _Asset(NamedTuple):
@@ -29,9 +31,18 @@ class _Asset(NamedTuple):
     period: np.ndarray
     price: np.ndarray  # one more than the rows
     move: np.ndarray
+    late: list[int]  # among its own rows
 
     def of(self, values: np.ndarray) -> np.ndarray:
         return np.concatenate([values[rows] for rows in self.rows])
+
+    def targets(self, output: np.ndarray) -> np.ndarray:
+        if len(self.rows) == 1 and not self.late:
+            return output[self.rows[0]]
+        own = self.of(output)
+        for row in self.late:
+            own[row] = own[row - 1] if row else 0
+        return own
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,8 +102,8 @@ class MarketPool(TradingPool):
         own = self._assets[asset]
         rules = self._rules(own, frictions)
         if self.fractional:
-            return follow(own.of(self._shares(output)), own.move, rules, frictions.delay)
-        return replay(own.of(output), own.price, rules, self.lowest, frictions.delay)
+            return follow(own.targets(self._shares(output)), own.move, rules, frictions.delay)
+        return replay(own.targets(output), own.price, rules, self.lowest, frictions.delay)
 
     def assets(self, output: np.ndarray, frictions: Frictions = AS_STUDIED) -> list[AssetTrading]:
         records = (self.replay(output, frictions, at) for at in range(len(self._assets)))
@@ -126,7 +137,7 @@ class MarketPool(TradingPool):
             return self.combine(self.replay(output, frictions, at).returns for at in range(len(self._assets)))
         shares = self._shares(output)
         return self.combine(
-            follow_returns(asset.of(shares), asset.move, self._rules(asset, frictions), frictions.delay)
+            follow_returns(asset.targets(shares), asset.move, self._rules(asset, frictions), frictions.delay)
             for asset in self._assets
         )
 
@@ -150,7 +161,7 @@ class MarketPool(TradingPool):
         }
 
     def describe(self) -> dict[str, np.ndarray]:
-        names, rows, _ = zip(*self._legs, strict=True)
+        names, rows, *_ = zip(*self._legs, strict=True)
         named = {"asset": np.repeat(names, rows)} if len(self._assets) > 1 else {}
         return {"time": self.decided, **named, "close": np.delete(self.price, np.cumsum(np.add(rows, 1)) - 1)}
 
@@ -165,8 +176,8 @@ class MarketPool(TradingPool):
     @cached_property
     def _assets(self) -> list[_Asset]:
         places: dict[tuple[str, float], list[tuple[int, slice]]] = {}
-        row = 0
-        for at, leg in enumerate(self._legs):
+        row, every = 0, self._legs
+        for at, leg in enumerate(every):
             places.setdefault((leg.name, leg.spread), []).append((at, slice(row, row + leg.rows)))
             row += leg.rows
         assets = []
@@ -175,7 +186,9 @@ class MarketPool(TradingPool):
             price = np.concatenate([prices[0], *(later[1:] for later in prices[1:])])
             period = np.concatenate([self._period[rows] for _, rows in legs])
             move = price[1:] / price[:-1] - 1
-            assets.append(_Asset(name, spread, [rows for _, rows in legs], period, price, move))
+            firsts = np.cumsum([0, *(every[at].rows for at, _ in legs)])
+            late = [int(first) for first, (at, _) in zip(firsts, legs, strict=False) if every[at].late]
+            assets.append(_Asset(name, spread, [rows for _, rows in legs], period, price, move, late))
         return assets
 
     def _rules(self, asset: _Asset, frictions: Frictions) -> Rules:

@@ -18,10 +18,14 @@ TABLES = {name: f"lab.market.accounts.records:{name}" for name in ("positions", 
 MAX_UNITS = 5_000  # beyond this many periods, neighbours share a weight, which bounds a bootstrap's memory
 
 
-def one_history(study: Study) -> list[str]:
+def one_history(study: Study, walks: bool = False) -> list[str]:
     """Refuse what a split by time cannot do, and return the warnings about what it does differently."""
     if study.splits == "reshuffled":
         raise InputError('Prices are split by time, so splits = "reshuffled" would do nothing; remove it.')
+    if not walks and study.folds not in (1, "auto"):
+        raise InputError(
+            "This study has one test period; only rules and agents walk forward. Remove --folds."
+        )
     overlap = "A market has one history: its draws overlap completely and differ by seed alone."
     return [overlap] if study.draws > 1 else []
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from lab.core.metric import Metric
 from lab.core.registry import TASKS
+from lab.core.runs import pack_runs, unpack_runs
 from lab.core.task import Pool
 
 
@@ -28,11 +29,13 @@ def to_json(value: Any) -> str:
 def pack_output(output: np.ndarray) -> tuple[dict[str, Any], bytes]:
     """How to read the values, and the values."""
     stored = output.dtype.newbyteorder("<")
-    return {"width": output.shape[1], "type": stored.str}, output.astype(stored, copy=False).tobytes()
+    form, values = {"width": output.shape[1], "type": stored.str}, output.astype(stored, copy=False)
+    return (form | {"runs": True}, runs) if (runs := pack_runs(values)) else (form, values.tobytes())
 
 
 def unpack_output(form: dict[str, Any], data: bytes) -> np.ndarray:
-    return np.frombuffer(data, form["type"]).reshape(-1, form["width"])
+    read = unpack_runs if form.get("runs") else np.frombuffer
+    return read(data, form["type"]).reshape(-1, form["width"])
 
 
 def pack_pool(task: str, pool: Pool) -> tuple[dict[str, Any], bytes]:

@@ -88,6 +88,9 @@ class Store:
         row = ("records", "run", f"{number:09} {identity}"), to_json(record)
         self.database.put([row], [("records", "run", key) for key in same])
 
+    def drop_run(self, identity: str) -> None:
+        self.database.put([], [("records", "run", key) for key in self.runs() if key.endswith(identity)])
+
     def save_cell(
         self, key: str, scores_key: str, result: CellResult, task: str, pools: dict[str, Pool]
     ) -> None:

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from lab.data.prices import random_walk
 from lab.market.features import CLOSE, FEATURES, VOLUME, WARMUP, bars_from_close, compute_features
-from lab.market.periods import Period
+from lab.market.periods import Asset
 
-BARS, OTHER = (Period.of(random_walk(300, seed)).bars for seed in (0, 1))
+BARS, OTHER = (Asset.of(random_walk(300, seed)).bars for seed in (0, 1))
 
 
 @given(st.integers(WARMUP + 1, 299))

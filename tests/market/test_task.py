@@ -121,13 +121,13 @@ def test_augmented_copies_have_noisy_prices_and_features_to_match():
 
 def test_the_control_keeps_each_periods_returns_and_destroys_their_order():
     data = {"source": "planted", "bars": 2_000}
-    real, control = (make_task(data, control=control)._market for control in (None, "shuffled"))
+    real, control = (make_task(data, control=control).sample(1_000, 0) for control in (None, "shuffled"))
     for period in ("train", "test"):
         before, after = (np.diff(np.log(getattr(m, period).block.price)) for m in (real, control))
         np.testing.assert_allclose(np.sort(before), np.sort(after), atol=1e-12)
         assert np.corrcoef(before[1:], before[:-1])[0, 1] > 0.2
         assert abs(np.corrcoef(after[1:], after[:-1])[0, 1]) < 0.12
-    bars = control.train.bars
+    bars = control.train.block.bars
     assert (bars[:, 1] >= bars[:, CLOSE]).all() and (bars[:, 2] <= bars[:, CLOSE]).all()
 
 

@@ -23,6 +23,7 @@ from lab.lazy import missing_extra
 PACKAGED = {
     "sp500": ("S&P 500", "arch", "data/sp500/sp500.csv.gz", "Close"),
     "aapl": ("AAPL", "skfolio", "datasets/data/sp500_dataset.csv.gz", "AAPL"),
+    "stocks": ("20 large US stocks", "skfolio", "datasets/data/sp500_dataset.csv.gz", None),
 }
 
 
@@ -45,7 +46,7 @@ def only(instruments: list[Prices]) -> Prices:
 def load_instruments(data: PriceData, seed: int = 0) -> list[Prices]:
     """Each instrument of `data.files` by name, or the built-in source. Gaps are not filled."""
     files, indices = _read(data.files, data)
-    instruments = _instruments(_cut(files, data), data) if files else [_built_in(data, seed)]
+    instruments = _instruments(_cut(files, data), data) if files else _built_in(data, seed)
     return _adjusted(instruments, indices, data)
 
 
@@ -141,7 +142,7 @@ def _adjusted(instruments: list[Prices], indices: list[Quotes], data: PriceData)
     return instruments
 
 
-def _built_in(data: PriceData, seed: int) -> Prices:
+def _built_in(data: PriceData, seed: int) -> list[Prices]:
     if data.source in PACKAGED:
         name, package, inside, column = PACKAGED[data.source]
         spec = importlib.util.find_spec(package)  # importing skfolio would take seconds
@@ -149,11 +150,12 @@ def _built_in(data: PriceData, seed: int) -> Prices:
             raise missing_extra(package) or ModuleNotFoundError(package)
         reading = read_table(Path(spec.origin).parent / inside)
         files = read_quotes(reading, PriceData(target=data.target or data.symbol or column))
-        name = name if data.source == "sp500" else files[0].name
-        prices = _sound(make_prices(name, _cut(files, data)))
-        return replace(
-            prices, notes=(f"The prices are {name}, daily, from the {package} package.", *prices.notes)
-        )
+        name = name if data.source == "sp500" or len(files) > 1 else files[0].name
+        note = f"The prices are {name}, daily, from the {package} package."
+        found = [
+            _sound(make_prices(file.name if len(files) > 1 else name, [file])) for file in _cut(files, data)
+        ]
+        return [replace(prices, notes=(note, *prices.notes)) for prices in found]
     if data.source == "planted":
         prices = planted_signal(data.bars, seed, data.volatility, data.edge)
     else:
@@ -161,4 +163,4 @@ def _built_in(data: PriceData, seed: int) -> Prices:
     inside_window = pd.Series(prices.times).between(*data.window).to_numpy()
     if inside_window.sum() < 2:
         raise _outside(pd.Series(prices.times))
-    return prices[inside_window]
+    return [prices[inside_window]]

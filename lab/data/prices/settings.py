@@ -11,7 +11,7 @@ from lab.data.read.options import ReadOptions, Text, as_list
 
 
 class PriceData(ReadOptions):
-    source: Literal["sp500", "aapl", "random-walk", "planted"] = "sp500"  # when there are no files
+    source: Literal["sp500", "aapl", "stocks", "random-walk", "planted"] = "sp500"  # when there are no files
     files: Annotated[list[Any], BeforeValidator(as_list)] = Field(default_factory=list)  # paths or DataFrames
     test_file: Any = None
     time: Text | None = None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lab.market.inputs import MarketInputs, Series, View
+from lab.market.inputs import MarketInputs, View
 from lab.market.ledger import Account, Replay, trade_cost
 from lab.market.metrics import BASIS_POINTS
 from lab.market.rewards import REWARDS, RewardName, reward
@@ -21,8 +21,7 @@ class Curves:
 
     def __init__(self, view: View, reward_name: RewardName) -> None:
         self.view, self.reward_name = view, reward_name
-        bars = max(TRAIN_BARS, len(view.stop.x))
-        train = Series(view.fit.x[-bars:], view.fit.price[-bars - 1 :])
+        train = view.newest(max(TRAIN_BARS, len(view.stop.x)) // len(view.fit.assets))
         self.series = {"train": train, "validation": view.stop}
         self.steps: list[int] = []
         self.segments: dict[str, list[list[float]]] = {"train": [], "validation": [], "reward": []}
@@ -33,12 +32,20 @@ class Curves:
         inputs = self.view.inputs
         self.steps.append(steps)
         for name, series in self.series.items():
-            replay = inputs.replay(table_of(series.x), series.price)
-            self.segments[name].append(_segment_means(replay.returns))
-            self.profit[name].append(round(float(replay.equity[-1] - inputs.rules.cash), 2))
+            assets = series.assets
+            tables = np.split(
+                table_of(series.x), np.cumsum([len(asset.x) for asset in assets[:-1]], dtype=int)
+            )
+            replays = [inputs.replay(table, asset.price) for table, asset in zip(tables, assets, strict=True)]
+            self.segments[name].append(_segment_means(series.mean([replay.returns for replay in replays])))
+            equity = np.mean([replay.equity[-1] for replay in replays])
+            self.profit[name].append(round(float(equity - inputs.rules.cash), 2))
             if name == "train":
-                rewards = replayed_rewards(inputs, replay, series.price, self.reward_name)
-                self.segments["reward"].append(_segment_means(rewards))
+                rewards = [
+                    replayed_rewards(inputs, replay, asset.price, self.reward_name)
+                    for replay, asset in zip(replays, assets, strict=True)
+                ]
+                self.segments["reward"].append(_segment_means(series.mean(rewards)))
 
     def rate(self, name: str, checkpoint: int) -> float:
         """In basis points a bar."""

@@ -45,7 +45,9 @@ class Traders(NamedTuple):
 
 
 def make_world(inputs: MarketInputs, copies: list[Series], params: Params) -> World:
-    """A world of NumPy arrays, in which the `copies` of the fit block follow each other."""
+    """A world of NumPy arrays, in which the `copies` of the fit block follow each other, asset by asset."""
+    moves = np.concatenate([np.diff(np.log(asset.price)) for asset in copies[0].assets])
+    copies = [asset for series in copies for asset in series.assets]
     rows = sum(len(series.x) for series in copies)
 
     def padded(parts: list[np.ndarray], dtype: type) -> np.ndarray:
@@ -54,7 +56,7 @@ def make_world(inputs: MarketInputs, copies: list[Series], params: Params) -> Wo
         return whole
 
     # Discounted sums of scaled rewards spread by about 1, whatever the market's volatility.
-    volatility = max(float(np.diff(np.log(copies[0].price)).std()), 1e-6)
+    volatility = max(float(moves.std()), 1e-6)
     scheme = inputs.scheme
     return World(
         x=padded([series.x for series in copies], np.float32),

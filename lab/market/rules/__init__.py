@@ -1,0 +1,1 @@
+"""The user's own trading rule, as a function of the bars."""
