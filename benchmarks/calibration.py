@@ -25,7 +25,6 @@ from lab.learners.gbm.learner import GbmLearner
 from lab.stats.correlation import correlations
 from lab.stats.estimate import Estimate
 from lab.stats.search import ranking, wins_among_fewer_trials
-from lab.tables.units import days_of
 
 MARKET = Scenario("market, no signal", clustered=False, signal=0)
 SCENARIOS = [
@@ -178,7 +177,7 @@ def dealt_flights(table, seed, size):
     x, y, time = (
         np.concatenate([getattr(p, name) for p in (table.train, table.test)]) for name in ("x", "y", "time")
     )
-    day = days_of(time)
+    day = np.unique(time.astype("datetime64[D]"), return_inverse=True)[1]
     later = (np.random.default_rng(seed).permutation(day.max() + 1) % 2 == 1)[day]
     train, test = (Period(x[rows], y[rows], time[rows], row=np.flatnonzero(rows)) for rows in (~later, later))
     settings = {"name": "table", "holdout_rows": 30_000, "test_rows": 30_000}
