@@ -5,7 +5,6 @@ both use every core. Memory is the peak of the process; a file of half the rows 
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -36,6 +35,14 @@ chance = np.mean([lightgbm.Booster(model_file=f"{folder}/{name}").predict(x) for
 labels = np.array(saved["classes"])[(chance > 0.5).astype(int)]
 pd.DataFrame({"id": rows["id"], "prediction": labels, "probability": chance}).to_csv(out, index=False)
 """
+# A child's peak starts from its parent's size, so a small process stands between.
+METER = """
+import resource, subprocess, sys
+
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def table(rows: int, seed: int) -> pd.DataFrame:
@@ -50,11 +57,9 @@ def table(rows: int, seed: int) -> pd.DataFrame:
 
 def measure(*arguments: str | Path) -> tuple[float, float]:
     """CPU seconds and peak megabytes of `python ...`."""
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, f"{arguments} failed"
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    command = [sys.executable, "-c", METER, sys.executable, *map(str, arguments)]
+    seconds, peak = map(float, subprocess.check_output(command).split())
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def main() -> None:

@@ -101,10 +101,10 @@ def _doubts(coding: Coding, x: np.ndarray) -> list[str]:
     empty = [column.name for column, gap in zip(coding.columns, gaps.all(0), strict=True) if gap]
     doubts = []
     if unseen:
-        worst = max(unseen, key=unseen.__getitem__)
+        worst, *others = sorted(unseen, key=unseen.__getitem__, reverse=True)
         doubts.append(
-            f"Categories that the model does not know count as missing in {quoted(list(unseen))}: "
-            f"most of all in '{worst}', with {unseen[worst]:,} of {len(x):,} rows."
+            f"Categories that the model does not know count as missing. The column '{worst}' has them in "
+            f"{unseen[worst]:,} of {len(x):,} rows." + f" They also stand in {quoted(others)}." * bool(others)
         )
     if empty and len(x) > 1:
         doubts.append(f"Empty in every row: {quoted(empty)}.")

@@ -51,9 +51,7 @@ def read_delimited(
             found = _body(plain, name, options, separator, layout, types)
             # In a file of one column, an empty line is a missing value.
             if every_row and len(layout.names) > 1 and found.frame.isna().all(axis=1).any():
-                with plain.open(encoding="utf-8-sig", errors="replace", newline="") as text:
-                    lines_of = enumerate(_rows(text, separator, options), 1)
-                    found = replace(found, empty_lines=tuple(line for line, row in lines_of if not row))
+                found = _with_empty_lines(found, plain, options)
     except (UnicodeError, pa.ArrowInvalid) as error:
         if isinstance(error, pa.ArrowInvalid) and "UTF8" not in str(error):
             raise
@@ -65,6 +63,22 @@ def read_delimited(
         _check_quotes(found.frame, separator, len(layout.names), name)
     decimal = decimal_mark(cell for row in rows[layout.start :] for cell in row)
     return replace(found, decimal=decimal), layout
+
+
+def _with_empty_lines(found: Reading, path: Path, options: ReadOptions) -> Reading:
+    """pyarrow reads an empty line as it does bare separators, which are a row if data follows them."""
+    empty: list[int] = []
+    bare: list[int] = []
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as text:
+        for line, row in enumerate(_rows(text, found.separator or ",", options), 1):
+            if not row:
+                empty.append(line)
+            elif any(row):
+                bare.clear()
+            else:
+                bare.append(line)
+    notes = [f"{found.source}: left out the lines of bare separators below the data ({len(bare):,})."]
+    return replace(found, empty_lines=(*empty, *bare), notes=(*found.notes, *notes * bool(bare)))
 
 
 def _split(lines: list[str], separator: str, options: ReadOptions) -> list[list[str]]:

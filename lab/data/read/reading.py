@@ -24,7 +24,7 @@ class Reading:
     saved_index: str | None = None  # a first column without a name
     categorical: frozenset[str] = frozenset()  # columns that a DataFrame or Parquet file declares so
     typed_in: bool = False  # a text file or a sheet, where not every line need be a row
-    empty_lines: tuple[int, ...] = ()  # of a text file, without even a separator; only if asked for
+    empty_lines: tuple[int, ...] = ()  # of a text file, those that are no row; only with `every_row`
 
     @property
     def unit(self) -> str:

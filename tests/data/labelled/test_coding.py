@@ -85,7 +85,7 @@ def test_empty_columns_and_unseen_categories(german, tmp_path):
     found = code_rows(german[2], saved(tmp_path, HEAD + ";;;;Ulm;;;1\n;;;;NA;;;2\n"), {})
     np.testing.assert_array_equal(found.x[:, 4], [-1, 2])
     assert np.isnan(found.x[:, [0, 1, 2, 3, 5, 6]]).all()
-    assert "'town', with 1 of 2 rows" in found.warnings[0]
+    assert "'town' has them in 1 of 2 rows" in found.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -106,11 +106,12 @@ def test_what_cannot_be_coded_is_a_stop(german, tmp_path, text, message):
 
 def test_every_row_comes_out_with_its_identifier(tmp_path):
     _, coding = trained(rows(a=[1.5, 2.5]), missing="9")
-    text = "id,a,noise\n007,1.5,1\n9,,\n\n,,\nz,2.5,9\n\n"
+    text = "id,a,noise\n007,1.5,1\n9,,\n\n,,\nz,2.5,9\n\n,,\n"
     found = code_rows(coding, saved(tmp_path, text), {}, ["ID"])
     assert found.ids["id"].astype(object).fillna("").tolist() == ["007", "9", "", "z"]
     np.testing.assert_array_equal(found.x, [[1.5, 1], [NAN, NAN], [NAN, NAN], [2.5, NAN]])
-    assert "the first is line 4" in found.warnings[0]
+    assert "bare separators below the data (1)" in found.warnings[0]
+    assert "the first is line 4" in found.warnings[1]
     frame = pd.DataFrame({"k": ["k", None, "Total"], "a": [1, NAN, 2], "noise": [1, NAN, 2]}, [5, 5, 1])
     np.testing.assert_array_equal(code_rows(coding, frame, {}).x[:, 0], [1, NAN, 2])
 
