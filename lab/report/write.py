@@ -8,6 +8,7 @@ import pandas as pd
 from lab.analysis.evidence import Run
 from lab.analysis.findings import RunFindings
 from lab.core.sizes import format_size
+from lab.core.task import FINAL_MODEL
 from lab.report.blocks import Block, Bullets, Paragraph, Section, Table
 from lab.report.estimates import sample_title
 from lab.report.page import Written, write_page
@@ -82,6 +83,9 @@ def _what_was_run(run: Run, findings: RunFindings) -> Section:
         warnings.append(
             f"These findings rest on {run.cells:,} of the {run.planned_cells:,} cells that were planned."
         )
+    for final in filter(None, (sample.last_search.references.get(FINAL_MODEL) for sample in run.samples)):
+        reasons = (cells[0].get("unsaved") for cells in final.diagnostics)
+        warnings += [f"The model was not saved. {reason}" for reason in reasons if reason]
     budget = {"name": run.budget, "trials": run.planned_trials, "repeats": run.planned_repeats}
     summary = {
         "budget": budget | {"draws": run.study.draws, "complete": run.complete},

@@ -203,7 +203,7 @@ def test_a_model_that_cannot_be_saved_still_works_in_its_own_process(
     results = cheap_run(set=TWO, quiet=False)
     assert "Warning: The model was not saved. It holds a lambda." in capsys.readouterr().out
     np.testing.assert_array_equal(results.model.predict_proba(NEW), expected)
-    assert results.verdict
+    assert "The model was not saved. It holds a lambda." in results.summary["warnings"]
     with pytest.raises(InputError, match="lambda"):
         _ = lab.load(tmp_path / "out").model
 
