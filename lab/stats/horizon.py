@@ -22,6 +22,7 @@ FADED, MARGIN = 0.2, 1.6
 # holds HORIZONS_PER_TERM for each term that was fitted, or only LITTLE_LEFT of its variance remains.
 EXPLAINED, HORIZONS_PER_TERM, LITTLE_LEFT = 3, 5, 0.15
 WEAK = 0.5  # the correlation of neighbouring steps below which blocks go by its strength too
+WEAK_BLOCK = 2.5  # memories, or ten mean lags: such a block misses a tenth of the variance at most
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Horizon:
     length: float  # in days, or in the units of a numeric time; 0 if neighbouring days are unrelated
     same_day: bool  # rows of one day (or one time value) are more alike than rows of different days
     memory: float = 0.0  # the length to give `blocks`: `length`, or less where the dependence is weak
+    weak: bool = False  # neighbouring steps are only somewhat alike, as under a spell of weather
 
 
 def estimate_horizon(
@@ -46,18 +48,19 @@ def estimate_horizon(
         return Horizon(0.0, False)
     # Ranks, so that a few extreme labels neither make nor hide a correlation.
     ranks = (np.cumsum(ties) - ties / 2)[value] / len(value) - 0.5
-    own = [(0.0, 0.0)]
+    own = [(0.0, 0.0, False)]
     if group is not None:
         _, member, sizes = np.unique(group, return_inverse=True, return_counts=True)
         ranks -= np.where(sizes >= MIN_GROUP, np.bincount(member, ranks) / sizes, 0)[member]
         # Labels that are ranked within each day have a level daily mean, and show only in their own series.
         largest = np.argsort(-sizes, kind="stable")[: min(MAX_GROUPS, (sizes >= MIN_GROUP).sum())]
         own = [_reach(ranks[member == one], time[member == one], level) for one in largest] or own
-    length, memory = np.maximum(_reach(ranks, time, level), np.sort(own, axis=0)[(len(own) - 1) // 2])
-    return Horizon(float(length), _alike(ranks, time, level), float(memory))
+    usual = np.sort(own, axis=0)[(len(own) - 1) // 2]
+    length, memory, strong = np.maximum(_reach(ranks, time, level), usual)
+    return Horizon(float(length), _alike(ranks, time, level), float(memory), bool(length and not strong))
 
 
-def blocks(span: float, horizon: float) -> tuple[int, int]:
+def blocks(span: float, horizon: float, weak_steps: int = 0) -> tuple[int, int]:
     """Into how many equal blocks to cut a period, and how many independent units they amount to.
 
     `span` and `horizon` are in the same units, and the horizon is at least one step of time. A period of
@@ -66,11 +69,15 @@ def blocks(span: float, horizon: float) -> tuple[int, int]:
     Neighbouring blocks share labels at their edges, and persistent predictions tie them further. So blocks
     grow longer as well as more numerous, and three count as two, down to MIN_BLOCKS. Both factors were
     set by simulation.
+
+    Where the dependence is weak, give the period's number of steps as `weak_steps`. Blocks then stop growing
+    at WEAK_BLOCK horizons, but are never more than independent steps would get.
     """
     horizons = span / horizon
     if horizons < MIN_BLOCKS:
         return max(1, int(horizons)), 0
-    count = min(max(MIN_BLOCKS, int(1.5 * math.sqrt(horizons))), MAX_BLOCKS)
+    count = max(1.5 * math.sqrt(horizons), min(horizons / WEAK_BLOCK, 1.5 * math.sqrt(weak_steps)))
+    count = min(max(MIN_BLOCKS, int(count)), MAX_BLOCKS)
     return count, max(MIN_BLOCKS, math.ceil(2 * count / 3))
 
 
@@ -94,17 +101,17 @@ def _alike(values: np.ndarray, time: np.ndarray, level: float) -> bool:
     return bool(_evidence(pairs / rows) > -ndtri(level))
 
 
-def _reach(values: np.ndarray, time: np.ndarray, level: float) -> tuple[float, float]:
-    """The horizon and the memory of one series, in the units of `time`."""
+def _reach(values: np.ndarray, time: np.ndarray, level: float) -> tuple[float, float, bool]:
+    """The horizon and the memory of one series, in the units of `time`, and whether it is strong."""
     times, step, rows = np.unique(time, return_inverse=True, return_counts=True)
     if len(times) < MIN_STEPS:
-        return 0.0, 0.0
+        return 0.0, 0.0, False
     # Over the root of their rows, the sums of all steps are equally noisy.
     weight = np.sqrt(rows)
     series = np.bincount(step, values - values.mean()) / weight
     lag = _lag(series, level)
     if not lag:
-        return 0.0, 0.0
+        return 0.0, 0.0, False
     along = (times - times[0]) / (times[-1] - times[0])
 
     def without(patterns: np.ndarray) -> np.ndarray:
@@ -124,11 +131,12 @@ def _reach(values: np.ndarray, time: np.ndarray, level: float) -> tuple[float, f
     lag *= 1 + 2 * lag / len(series)  # taking out the mean lowers every correlation of a short series
     steps = min(math.ceil(lag), len(times) - 1)
     length = float(np.mean(times[steps:] - times[: len(times) - steps]))
-    return length, length * _strength(left, steps)
+    share = _weak_share(left, steps)
+    return length, length * (share or 1), share is None
 
 
-def _strength(series: np.ndarray, steps: int) -> float:
-    """The share of a horizon of `steps` that blocks must respect.
+def _weak_share(series: np.ndarray, steps: int) -> float | None:
+    """The share of a horizon of `steps` that blocks must respect; None unless the dependence is weak.
 
     Blocks miss a share of the variance that grows with the mean lag of the autocovariance (Kuensch 1989).
     For overlapping labels that is a quarter of the estimated horizon, so four times it is the horizon of
@@ -137,7 +145,7 @@ def _strength(series: np.ndarray, steps: int) -> float:
     covariance = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * len(series))) ** 2)[: steps + 1]
     total = 2 * covariance.sum() - covariance[0]
     if not steps or total <= 0 or covariance[1] >= WEAK * covariance[0]:
-        return 1.0
+        return None
     mean_lag = 2 * covariance @ np.arange(steps + 1) / total
     return float(np.clip(4 * mean_lag, 1, steps) / steps)
 

@@ -25,6 +25,7 @@ class Timing:
     same_day: bool = False  # rows of one step of time are alike
     asked: float = 0.0  # the part of the horizon that the user set
     guarded: bool = True  # whether splits heed the horizon; a built-in source keeps its published ones
+    weak: bool = False  # as in `Horizon`, unless the user's own length sizes the blocks
     by_day: bool = True  # whether a step of time is a calendar day, or else one time stamp
     series: bool = False  # whether the groups are long series that go on into the test period
     new_groups: bool = False  # whether a group must not be scored by a model that has met it
@@ -49,6 +50,7 @@ class Timing:
             found.same_day,
             asked,
             guarded=data.source is None or bool(data.horizon),
+            weak=found.weak and memory > asked,
             by_day=dated and not hourly,
             series=0 < groups <= len(train.y) / MIN_GROUP and not data.new_groups,
             new_groups=data.new_groups,

@@ -61,7 +61,7 @@ def pool_units(rows: Period, timing: Timing, rng: np.random.Generator) -> Units:
     # How many horizons each step adds. A hole, such as that between two stretches, adds one.
     adds = np.minimum(np.diff(days) / timing.memory, 1) if timing.memory else np.ones(len(days) - 1)
     ends = np.cumsum(np.r_[np.median(adds) if len(adds) else 1, adds])
-    count, independent = blocks(ends[-1] + 1e-9, 1)
+    count, independent = blocks(ends[-1] + 1e-9, 1, len(days) * timing.weak)
     block = np.unique(((ends - ends[0]) / ends[-1] * count + 1e-9).astype(int), return_inverse=True)[1]
     count = int(block[-1]) + 1
     length = f"{'about ' * (np.ptp(np.bincount(block)) > 0).item()}{_count(round(len(days) / count), noun)}"

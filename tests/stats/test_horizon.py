@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 from lab.stats.auc import weighted_auc
 from lab.stats.horizon import STRICT, Horizon, blocks, estimate_horizon
@@ -123,3 +124,21 @@ def test_blocks_cover_the_auc_of_momentum_on_random_walks(rng):
         beats.append(edge(scores - 0.5, units).beats)
     assert 0.91 <= np.mean(covered) <= 0.99
     assert np.mean(beats) <= 0.07
+
+
+def test_weak_dependence_gets_more_blocks_and_they_still_cover_the_mean(rng):
+    def spells(steps):
+        return lfilter([1], [1, -0.35], rng.normal(size=steps))
+
+    covered, counts = [], []
+    for _ in range(300):
+        found = estimate_horizon(spells(180), np.arange(180))
+        count, units = blocks(180, max(found.memory, 1), 180 * found.weak)
+        weights = jackknife_weights(count)[:, np.arange(180) * count // 180]
+        mean = interval(weights @ spells(180) / weights.sum(axis=1), units)
+        covered.append(mean.low is None or mean.low < 0 < mean.high)
+        counts.append(count)
+    assert 0.91 <= np.mean(covered) <= 0.99
+    assert np.median(counts) >= 18
+    strong = estimate_horizon(overlapping(rng, 1_200, 21)[:, 0], np.arange(1_200))
+    assert (strong.weak, strong.memory) == (False, strong.length)

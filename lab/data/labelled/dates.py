@@ -28,6 +28,7 @@ def label_horizon(rows: Period, objective: str, level: float = ALPHA) -> Horizon
         max(each.length for each in found),
         any(each.same_day for each in found),
         max(each.memory for each in found),
+        all(each.weak for each in found if each.length) and any(each.weak for each in found),
     )
 
 
