@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lab.api.forecast import Forecast, disk, expected, rehearse
+from lab.api.forecast import Counts, Forecast, disk, expected, rehearse
 from lab.api.model import FOLDER, INDEX
 from lab.api.request import Request
 from lab.api.results import Results
@@ -114,7 +114,7 @@ class Narrator:
         except InputError:  # the full budget is beyond a limit
             return
         # The winner may change, so no refit counts as done; nor does a trial or repeat beyond the budget.
-        done = Counter(
+        done: Counts = Counter(
             (at, ask.refit)
             for at in range(len(plan.samples))
             for ask in rehearse(plan, at)

@@ -47,7 +47,7 @@ def table_coding(columns: list[ColumnCoding], reading: Reading, data: TableData)
         places = {name: int(name[6:]) for name in (*reading.frame, *data.drop) if is_made_up(name)}
         if any(places.get(column.name, 0) > places[data.target] for column in columns):
             width = max(places.values())
-    return Coding(columns=tuple(columns), reading=ReadOptions(**options), width=width).model_dump()
+    return Coding(columns=tuple(columns), reading=ReadOptions.parse(options), width=width).model_dump()
 
 
 def make_feature(cells: pd.Series, reading: Reading, data: TableData, remarks: Remarks) -> Feature | str:
