@@ -44,7 +44,9 @@ def describe(metric: Metric) -> dict[str, Any]:
 
 
 def replaying(described: dict[str, Any], answers: Answers) -> Metric:
-    plain = {name: tuple(value) if isinstance(value, list) else value for name, value in described.items()}
+    plain: Any = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in described.items()
+    }
     return Metric(**plain, function=answers)
 
 

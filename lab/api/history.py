@@ -6,7 +6,7 @@ import pandas as pd
 
 from lab.analysis.evidence import Run
 from lab.api.public import public
-from lab.api.stored import NothingFinishedError, count_finished, read_run
+from lab.api.stored import NothingFinishedError, UnansweredError, count_finished, read_run
 from lab.errors import InputError
 from lab.store.database import DamagedError
 from lab.store.store import FILE_NAME, Store, cell_keys, writing
@@ -66,10 +66,10 @@ def prune(folder: str | Path, keep: int) -> pd.DataFrame:
 def _has_results(store: Store, key: str) -> bool:
     try:
         read_run(store, store.run(key))
+    except (DamagedError, UnansweredError):  # the next run mends or finishes it
+        return True
     except NothingFinishedError:
         return False
-    except DamagedError:  # the next run mends it
-        return True
     return True
 
 

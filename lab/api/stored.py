@@ -30,6 +30,10 @@ class NothingFinishedError(InputError):
     """No cell of the run has a result."""
 
 
+class UnansweredError(NothingFinishedError):
+    """The run has not come to store its external metric's results. Its cells are still of use."""
+
+
 class Recorder:
     """Keeps a run's record up to date with what its searches have asked for."""
 
@@ -95,7 +99,7 @@ def read_run(store: Store, record: Record, answers: Answers | None = None) -> Ru
     elif record["ended"]:
         metric = replaying(named, answers or Answers(record.get("answers", {})))
     else:
-        raise NothingFinishedError(
+        raise UnansweredError(
             f"The metric {named['name']} comes from outside the lab, so its results are stored when the run "
             "ends. Run the study again into this folder to finish it."
         )

@@ -1,6 +1,7 @@
 """The table task: its settings, and the samples that it draws."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -13,10 +14,11 @@ from lab.core.sizes import Size, format_size
 from lab.core.study import Study
 from lab.core.task import DAY_HOLDOUT, LINEAR, ROW_HOLDOUT, TEST, Sample, Task, Understanding
 from lab.data.labelled.coding import Coding
+from lab.data.labelled.label import FewNumbersError
 from lab.data.labelled.periods import first_times
 from lab.data.labelled.remarks import Remarks
 from lab.data.sources import TableData, load_table
-from lab.data.table import Period
+from lab.data.table import Period, Table
 from lab.errors import InputError
 from lab.tables.folds import Fold, make_folds
 from lab.tables.layout import Draw, RowSampler
@@ -48,6 +50,22 @@ class TableOptions(Settings):
         return self.model_copy(update={name: round(getattr(self, name) * share) for name in unset})
 
 
+def _load(data: TableData, study: Study, metric: Any) -> Table:
+    """A metric that suits only classes, or only amounts, settles what a few whole numbers are."""
+    rows, shuffled = max(study.size, default=None), study.control == "shuffled"
+    try:
+        return load_table(data, seed=study.seed, rows=rows, shuffled=shuffled)
+    except FewNumbersError:
+        suited = []
+        for objective in ("multiclass", "regression") if metric else ():
+            with suppress(InputError):
+                find_metric(metric, objective)
+                suited.append(objective)
+        if len(suited) != 1:
+            raise
+    return _load(data.model_copy(update={"objective": suited[0]}), study, metric)
+
+
 class TableTask(Task):
     Data = TableData
     Options = TableOptions
@@ -65,12 +83,7 @@ class TableTask(Task):
     def __init__(self, study: Study) -> None:
         self._seed, self._options = study.seed, TableOptions.parse(study.settings("task"), "task")
         data = TableData.parse(study.data, "data")
-        self._table = table = load_table(
-            data,
-            seed=study.seed,
-            rows=max(study.size, default=None),
-            shuffled=study.control == "shuffled",
-        )
+        self._table = table = _load(data, study, self._options.metric)
         self._options = self._options.for_classes(len(table.classes))
         request = self._options.metric or DEFAULTS[table.objective]
         self._metric = find_metric(request, table.objective, table.classes)
@@ -200,15 +213,18 @@ class TableTask(Task):
                 f"from, so two draws share about {size / available:.0%} of their rows and agree more than "
                 "fresh samples would."
             )
-        rare = int(min(rows.y.sum(), size - rows.y.sum()))
-        if self._table.objective == "binary" and rare < FEW_OF_A_CLASS:
+        if self._table.objective == "regression":
+            return
+        counts = np.bincount(rows.y.astype(np.intp), minlength=max(len(self._table.classes), 2))
+        if (rare := int(counts.min())) < FEW_OF_A_CLASS:
             dropped = " A repeat with none has no AUC, and is left out of the eval score." * (
-                self._metric is AUC
+                self._metric is AUC and len(counts) == 2
             )
             advice = " --set task.split=stratified shares them out." * (self._splitter.kind == "random")
             yield (
                 f"At size {format_size(size)}, a repeat's eval rows hold about {rare / len(ROLES):g} of the "
-                f"rarer class, which is few to select by.{dropped}{advice}"
+                f"{'rarer' if len(counts) == 2 else 'rarest'} class, which is few to select by."
+                f"{dropped}{advice}"
             )
 
     def _check_size(self, size: int, layout: RowSampler) -> None:

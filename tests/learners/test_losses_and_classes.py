@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from lab.core.registry import LEARNERS
 from lab.errors import InputError
+from lab.learners.gbm.library import lightgbm
 from lab.learners.tables import Stopped
 from tests.learners.tables import make_inputs
 
@@ -142,6 +143,15 @@ def test_a_refit_takes_more_trees_and_stops_anew_on_many_more_rows(family):
 
     assert trees(480) == 12  # 600 rows are a quarter more
     assert trees(100) > 2 * fit(family, BINARY).diagnostics["trees"]
+
+
+def test_lightgbms_own_estimator_is_refitted_for_the_rounds_that_it_found():
+    estimator = lightgbm().LGBMClassifier(n_estimators=500, num_leaves=6, early_stopping_rounds=5)
+    learner = LEARNERS["sklearn"]({"estimator": estimator})
+    searched = learner.fit(BINARY, {}, 1, 1).diagnostics
+    refitted = learner.refit(BINARY, {}, learner.lesson([searched]), 1, 1)
+    assert refitted.diagnostics["trees"] == round(searched["trees"] * 2.4 * 1.2**0.5)
+    assert refitted.estimator.learning_rate == 0.05
 
 
 def test_a_refit_keeps_to_the_cap_on_trees_by_slowing_less():

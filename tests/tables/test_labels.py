@@ -132,6 +132,8 @@ def test_a_few_whole_numbers_stop_until_a_setting_settles_them(tmp_path):
     assert classes.run.samples[0].folds[0].pool("test", 0, 0).classes == (2, 9, 10)
     amounts = run(data, tmp_path, settings={"objective": "regression"})
     assert amounts.run.understanding.metric.name == "rmse"
+    for metric, width in (("mae", 1), ("accuracy", 3)):
+        assert run(data, tmp_path, metric=metric).outputs(0).filter(like="output").shape[1] == width
 
 
 @pytest.mark.parametrize(
@@ -151,6 +153,25 @@ def test_a_column_that_gives_the_class_away_stops(tmp_path):
     data = table("multiclass")
     with pytest.raises(InputError, match="'code' alone predicts"):
         run(data.assign(code=data.y.map({"low": 5, "mid": 1, "high": 3}) + data.b / 100), tmp_path)
+
+
+def test_a_column_that_gives_one_class_away_is_a_warning(tmp_path):
+    data = table("multiclass")
+    results = run(data.assign(reason=np.where(data.y == "mid", data.b, np.nan)), tmp_path)
+    assert any("tells one class" in text and "'reason'" in text for text in results.findings.warnings)
+
+
+def test_classes_that_were_oversampled_stop(tmp_path):
+    rng = np.random.default_rng(0)
+    parts = [rng.normal(size=(rows, 5)) for rows in (40, 40, 300)]
+    for at, real in enumerate(parts[:2]):
+        near = np.argsort(((real[:, None] - real) ** 2).sum(axis=2), axis=1)
+        start = rng.integers(40, size=260)
+        step = real[near[start, rng.integers(1, 6, size=260)]] - real[start]
+        parts[at] = np.vstack([real, real[start] + rng.random((260, 1)) * step])
+    data = pd.DataFrame(np.vstack(parts), columns=list("abcde")).assign(y=np.repeat(list("pqr"), 300), w=1)
+    with pytest.raises(InputError, match="'q' rows tried are blends"):
+        run(data, tmp_path)
 
 
 def test_stored_rows_fall_as_classes_grow_unless_they_were_set():

@@ -1,5 +1,9 @@
 """A class that was oversampled, as by SMOTE: its new rows lie on the lines between its old ones."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.stats import fisher_exact
@@ -13,20 +17,33 @@ TIMES_USUAL = 4
 TRIED = 400  # rows of each class
 MOST_ROWS = 200_000  # of each class, among which neighbours are sought
 MOST_COLUMNS = 32
+MOST_CLASSES = 10
 FEW_VALUES = 20  # a column with no more may hold codes, which are not blended
 NEAR, FAR = 6, 40  # one end of a line is among a row's NEAR nearest rows, and the other among its FAR nearest
 EVIDENCE = 6.0  # minus the logarithm of the chance that a row between two others is so near their line
 
 
 def check_blends(
-    columns: tuple[Column, ...], x: np.ndarray, y: np.ndarray, allowed: bool, remarks: Remarks
+    columns: tuple[Column, ...],
+    x: np.ndarray,
+    y: np.ndarray,
+    allowed: bool,
+    remarks: Remarks,
+    classes: Sequence[Any] = (),
 ) -> None:
-    """`y` is 0 or 1, and the rows are in the order of their input."""
-    if (found := find_blends(columns, x, y)) is None:
+    """`y` has the codes of `classes`, and the rows are in the order of their input."""
+    names = [f"'{name}'" for name in classes] if len(classes) > 2 else ["negative", "positive"]
+    # Oversampling leaves the largest class as it is, so somewhere along these a blended one meets a real one.
+    largest = np.argsort(-np.bincount(y.astype(np.intp)), kind="stable")[:MOST_CLASSES]
+    for pair in pairwise(sorted(largest)):
+        rows = np.isin(y, pair) if len(classes) > 2 else slice(None)
+        if found := find_blends(columns, x[rows], y[rows] == pair[1]):
+            break
+    else:
         return
-    label, share = found
+    name, share = names[pair[found[0]]], found[1]
     finding = (
-        f"At least {share:.0%} of the {'positive' if label else 'negative'} rows tried are blends of two "
+        f"At least {share:.0%} of the {name} rows tried are blends of two "
         "other rows of their class, as oversampling (SMOTE, ADASYN) makes them."
     )
     if not allowed:

@@ -14,15 +14,17 @@ MOST_CELLS = 500_000  # among which their neighbours are sought
 CLEAR_SETS = 20  # this many without one differing label need no comparison
 
 
-def find_copies(columns: tuple[Column, ...], x: np.ndarray, y: np.ndarray, binary: bool) -> np.ndarray | None:
+def find_copies(columns: tuple[Column, ...], x: np.ndarray, y: np.ndarray, coded: bool) -> np.ndarray | None:
     """A code for each row that its copies share, or None where chance explains the equal rows.
+
+    `coded` says that `y` holds classes.
 
     A set also takes in rows that differ from it in the label alone. Parting those would teach a model the
     wrong label for exactly the rows that it is scored on.
     """
     sets = _equal_rows(x)
     repeated = pd.DataFrame({"set": sets, "label": y}).duplicated().to_numpy()
-    classes = [y == 0, y == 1] if binary else [np.ones(len(y), bool)]
+    classes = [y == code for code in np.unique(y)] if coded else [np.ones(len(y), bool)]
     if all(repeated[rows].mean() < LEAST_SHARE for rows in classes):
         return None
     rng = np.random.default_rng(0)

@@ -26,6 +26,10 @@ YES = {"1", "y", "yes", "t", "true", "+", "pos", "positive"}
 NO = {"0", "n", "no", "f", "false", "-", "neg", "negative"}
 
 
+class FewNumbersError(InputError):
+    """The label may be classes or amounts."""
+
+
 class Label(NamedTuple):
     objective: Objective
     train: np.ndarray
@@ -106,7 +110,7 @@ def _check_is_amount(column: pd.Series, values: np.ndarray, remarks: Remarks) ->
         raise _not_two_classes(column, f" {EITHER}")
     numbered = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all() and counts.min() >= MIN_CLASS_ROWS
     if (few and not (distinct % 1).any()) or (numbered and len(distinct) <= MAX_CLASSES):
-        raise InputError(
+        raise FewNumbersError(
             f"The label '{column.name}' holds {len(distinct)} whole numbers, from {distinct[0]:.15g} to "
             f"{distinct[-1]:.15g}, which may be classes or amounts such as counts and ratings. {EITHER}"
         )

@@ -19,7 +19,8 @@ MAX_CELLS = 10_000_000
 def check_leaks(
     columns: tuple[Column, ...], train: Period, objective: str, keep: list[str], remarks: Remarks
 ) -> None:
-    scores = solo_scores(columns, train, objective)
+    by_class = solo_scores(columns, train, objective)
+    scores = by_class.mean(axis=1)
     measure = "R-squared" if objective == "regression" else "AUC"
     suspects = [
         (columns[at].name, scores[at]) for at in np.argsort(-scores, kind="stable") if scores[at] >= WARN
@@ -39,6 +40,13 @@ def check_leaks(
             f"The column '{name}' alone predicts the label with {measure} {score:.3f} on train rows. "
             "Make sure that it is known before the label is."
         )
+    # A column that is filled for one outcome alone hardly moves the mean over classes.
+    if partly := np.flatnonzero((by_class.max(axis=1) >= STOP[objective]) & (scores < WARN)).tolist():
+        remarks.warnings.append(
+            "Each of these alone tells one class from the rest almost perfectly: "
+            f"{quoted([columns[at].name for at in partly])}. "
+            "Make sure that they are known before the label is."
+        )
     if suspects[5:]:
         remarks.warnings.append(f"These reach {WARN:.2f} too: {quoted([name for name, _ in suspects[5:]])}.")
 
@@ -46,7 +54,8 @@ def check_leaks(
 def solo_scores(columns: tuple[Column, ...], train: Period, objective: str) -> np.ndarray:
     """Each column's cross-validated AUC or R-squared: the better of a mean for each bin and a line.
 
-    With more than two classes, it is the mean AUC of each against the rest.
+    The result has a row for each column.
+    With more than two classes, that holds each one's AUC against the rest.
     """
     rng = np.random.default_rng(0)
     most = min(MAX_ROWS, max(2_000, MAX_CELLS // len(columns)))
@@ -64,28 +73,26 @@ def solo_scores(columns: tuple[Column, ...], train: Period, objective: str) -> n
     learnable = [value for value in values if len(np.unique(fold[y == value])) > 2] or values
     targets = [(y == value) * 1.0 for value in learnable] if len(values) > 2 else [y]
     score = auc if classes else _r_squared
-    scores = np.empty(len(columns))
+    scores = np.empty((len(columns), len(targets)))
     for at, column in enumerate(columns):
         x = train.x[rows, at]
         known = ~np.isnan(x)
         if column.categories is not None or not known.any():
             bins = np.where(known, x + 1, 0).astype(np.int64)
-            scores[at] = np.mean([score(each, _bin_means(bins, each, fold)) for each in targets])
+            scores[at] = [score(each, _bin_means(bins, each, fold)) for each in targets]
             continue
         ranks = np.where(known, pd.Series(x).rank(pct=True), 0)
         bins = np.ceil(ranks * min(MAX_BINS, len(rows) // 10)).astype(np.int64)
         along = ranks if classes else np.where(known, x, x[known].mean())
-        scores[at] = np.mean(
-            [
-                max(score(each, _bin_means(bins, each, fold)), score(each, _line(along, each, fold)))
-                for each in targets
-            ]
-        )
+        scores[at] = [
+            max(score(each, _bin_means(bins, each, fold)), score(each, _line(along, each, fold)))
+            for each in targets
+        ]
         if not classes:
             # The label on another scale, such as its logarithm, escapes both when its tail is long.
             y_ranks = pd.Series(y).rank(pct=True).to_numpy()
             if (monotone := _r_squared(y_ranks, _line(ranks, y_ranks, fold))) > 0.999:
-                scores[at] = max(scores[at], monotone)
+                scores[at] = np.maximum(scores[at], monotone)
     return scores
 
 

@@ -33,13 +33,13 @@ def screened_table(
     # Both periods' rows, in the order of the input.
     at = np.concatenate(positions(table))
     order = np.argsort(at, kind="stable")
-    columns, binary = table.columns, table.objective == "binary"
+    columns, classes = table.columns, table.objective != "regression"
     x = np.empty((len(at), len(columns)), order="F")
     for index in range(len(columns)):
         x[:, index] = np.concatenate([table.train.x[:, index], table.test.x[:, index]])[order]
     y = np.concatenate([table.train.y, table.test.y])[order]
 
-    if (copies := find_copies(columns, x, y, binary)) is not None:
+    if (copies := find_copies(columns, x, y, classes)) is not None:
         copies = copies[np.argsort(order)]  # train rows first, like `at`
         together = _with_groups(copies, table, data) if data.group_copies else None
         if together is not None:
@@ -60,8 +60,8 @@ def screened_table(
                 "score rewards memory. Unless rows will recur like this in use, remove the copies."
             )
     check_leaks(table.columns, table.train, table.objective, data.keep, remarks)
-    if binary:
-        check_blends(columns, x, y, data.allow_blends, remarks)
+    if classes:
+        check_blends(columns, x, y, data.allow_blends, remarks, table.classes)
     return table
 
 

@@ -83,8 +83,8 @@ def _fit_histogram(model: Any, fit: Rows, stop: Rows | None, stopped: Stopped | 
     else:
         _fit(model, fit)
     scores = getattr(model, "validation_score_", ())  # the first is from before any tree
-    trees = getattr(model, "n_iter_", None)
-    return Rounds(trees, early and trees is not None, len(scores) > 2 and bool(np.argmax(scores) <= 1))
+    grown = getattr(model, "n_iter_", None)
+    return Rounds(grown, early and grown is not None, len(scores) > 2 and bool(np.argmax(scores) <= 1))
 
 
 def _fit_xgboost(model: Any, fit: Rows, stop: Rows | None, stopped: Stopped | None) -> Rounds:

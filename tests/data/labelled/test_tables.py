@@ -337,9 +337,9 @@ def test_solo_scores_agree_with_scikit_learn_and_memory_earns_nothing():
     x = np.column_stack([rng.normal(size=4000), rng.integers(2000, size=4000)])
     value = 2 * x[:, 0] + rng.normal(size=4000)
     columns = (Column("signal"), Column("code", tuple(map(str, range(2000)))))
-    auc = solo_scores(columns, Period(x, (value > 0) * 1.0), "binary")
+    auc = solo_scores(columns, Period(x, (value > 0) * 1.0), "binary")[:, 0]
     assert auc == pytest.approx([roc_auc_score(value > 0, x[:, 0]), 0.5], abs=0.02)
-    r_squared = solo_scores(columns, Period(x, value), "regression")
+    r_squared = solo_scores(columns, Period(x, value), "regression")[:, 0]
     assert r_squared[0] == pytest.approx(
         cross_val_score(LinearRegression(), x[:, :1], value).mean(), abs=0.005
     )
