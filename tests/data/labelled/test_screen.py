@@ -143,7 +143,7 @@ def test_several_sentinels_and_one_in_the_test_file_alone_are_found():
     ids=["zero or much", "mostly zero", "capped", "floored", "top-coded", "one outlier", "from -1"],
 )
 def test_real_repeated_labels_are_no_sentinels(values):
-    table = load(labelled(values))
+    table = load(labelled(values), objective="regression")
     assert sorted([*table.train.y, *table.test.y]) == sorted(values)
 
 
