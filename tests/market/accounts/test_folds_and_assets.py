@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
+import lab
 from benchmarks.calibration_world import evidence_of
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import analyse
@@ -17,8 +18,9 @@ from lab.market.accounts import records
 from lab.market.metrics import NET_RETURN
 from lab.market.pool import Leg, MarketPool
 from lab.report.blocks import Plot
+from lab.report.sections import heat_map
 from lab.report.write import write_report
-from tests.analysis.cases import Shape
+from tests.analysis.cases import Shape, changed
 
 DAYS, EDGES, COMMISSION = pd.bdate_range("2020", periods=901), (300, 500, 700, 900), 0.001
 PRICES = (
@@ -163,3 +165,27 @@ def test_raced_folds_keep_their_own_winners():
     report = write_report(run, analyse(run), None)
     assert [int(winner[6]) % 3 for winner in report.tables["fold-accounts"]["Winner"]] == [0, 1, 2]
     assert report.summary["samples"][0]["vote"]["gain_low"] is None  # the members share only one repeat
+
+
+def test_a_study_of_a_rule_hands_over_positions_that_give_its_profit(tmp_path):
+    settings = {"task.commission": COMMISSION}
+    prices = PRICES.rename_axis("date")
+    results = lab.run(
+        "rules", data=prices, folds=3, trials=3, set=settings, out=tmp_path, jobs=1, report=False, quiet=True
+    )
+    profit = results.summary["samples"][0]["accounts"]["selected"]["profit"]
+    assert plain_profit(results.positions) == pytest.approx(profit, abs=0.005)
+    assert results.returns["equity"].iat[-1] == pytest.approx(10_000 + profit)
+    assert set(results.positions["fold"]) == {0, 1, 2} and set(results.trades["asset"]) == {*"ABC"}
+
+
+def test_the_heat_map_puts_each_score_at_its_parameters_and_needs_a_grid(study):
+    run, findings, _ = study
+    (plot,) = heat_map.section(run, findings).blocks
+    plot.draw(figure := Figure())
+    for ax, side in zip(figure.axes, ("eval_mean", "test_mean"), strict=False):
+        grid = findings.trials.pivot(index="slow", columns="fast", values=side)
+        assert ax.images[0].get_array().filled() == pytest.approx(grid.to_numpy())
+    scattered = [Trial(at, {"fast": at, "slow": 10 * at}) for at in range(6)]
+    run = replace(run, samples=[changed(run.samples[0], trials=scattered)])
+    assert not heat_map.section(run, analyse(run)).blocks
