@@ -79,7 +79,7 @@ class RunOptions:
     time: Annotated[str | None, Option("The column that orders rows in time.", "COL", key="data.time")] = None
     group: Annotated[
         str | None,
-        Option("The column whose groups stay on one side of every split.", "COL", key="data.group"),
+        Option("The column whose groups stay on one side of every random split.", "COL", key="data.group"),
     ] = None
     weight: Annotated[str | None, Option("The column of row weights.", "COL", key="data.weight")] = None
     horizon: Annotated[

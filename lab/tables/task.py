@@ -149,7 +149,8 @@ class TableTask(Task):
         if not self._splitter.in_time:
             return RefitRows(train, other, self._splitter.kind)
         if not self._timing.new_groups:
-            train, other = (rows and replace(rows, group=None, together=None) for rows in (train, other))
+            train = replace(train, group=None, together=None)
+            other = other and replace(other, group=None, together=None)
         return RefitRows(train, other, "time")
 
     def sample(self, size: int, draw: int) -> Sample:
