@@ -76,7 +76,7 @@ class Splitter:
             if self.kind == "time":
                 return self._purged(partial(time_roles, steps, split.repeat, whole), rows.time)
             turn = int(rng.integers(len(ROLES))) if self.seed is None else turn
-            roles = self._purged(lambda _: block_roles(steps, turn), rows.time)
+            roles = self._purged(lambda _: block_roles(steps, turn, rows.y), rows.time)
             return roles if whole is None else _one_role_each(roles, whole, rng)
         if self.seed is not None:
             rng = derive_rng(self.seed, split.repeat // len(ROLES))
@@ -130,13 +130,16 @@ def _enough_tenths(time: np.ndarray, kind: str) -> tuple[np.ndarray, int]:
     return tenth, count
 
 
-def block_roles(time: np.ndarray, turn: int) -> np.ndarray:
+def block_roles(time: np.ndarray, turn: int, labels: np.ndarray) -> np.ndarray:
     """Eval is one block of ten, and stop lies half the period away, so that a purge leaves both whole.
 
-    Turns step back by three blocks, so that even a few repeats are spread over the period.
+    Turns step back by three blocks, so that even a few repeats are spread over the period. They pass
+    over a block with one value of the label, which could not rank the trials.
     """
     tenth, count = _enough_tenths(time, "blocks")
-    block = (count - 1 - turn * (3 if count % 3 else 1)) % count
+    order = [(count - 1 - step * (3 if count % 3 else 1)) % count for step in range(count)]
+    order = [block for block in order if np.ptp(labels[tenth == block])] or order
+    block = order[turn % len(order)]
     return np.select([tenth == block, tenth == (block + count // 2) % count], [EVAL, STOP], FIT)
 
 

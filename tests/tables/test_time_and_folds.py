@@ -172,3 +172,9 @@ def test_moved_columns_are_ranked_by_their_distance_beyond_chance():
     assert (first["column"], first["distance"]) == ("up", pytest.approx(expected))
     assert (second["column"], second["distance"]) == ("c", pytest.approx(0.2, abs=0.04))
     assert all(each["distance"] < 0.03 for each in rest)
+
+
+def test_no_eval_block_holds_one_class_only():
+    table = WALKS.assign(up=WALKS["up"].mask(WALKS["date"].between("2019-10-01", "2020-06-01"), 1))
+    sample = samples(task(table, time="date", horizon=30))[0]
+    assert all(np.ptp(sample.pools(Split(repeat, 0))["eval"].labels) for repeat in range(10))
