@@ -149,6 +149,7 @@ class Sample(ABC):
     draw: int
     fold: int = 0
     final: bool = False  # after several folds, a last search on all rows, which has no test part
+    fitted: bool = True  # False: its models learn nothing from their rows, so half of them gives the same
     fingerprint: str  # a digest of all that decides `inputs` and `features`, and of nothing else
     eval_to_fit: float  # eval rows over fit rows, for the corrected t
     notes: tuple[str, ...] = ()  # facts about this sample for the report

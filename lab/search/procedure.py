@@ -30,7 +30,7 @@ def procedure(study: Study, work: Work, sample: Sample, *, main: bool, last: boo
             asks += [Ask(trial, repeat, role) for repeat in repeats for trial in trials]
     recipe = finalists[: study.model] if main else []
     if not sample.final:
-        asks += _refits(recipe, MODEL, "train") + _refits(recipe[:1], HALF_MODEL, "half")
+        asks += _refits(recipe, MODEL, "train") + _refits(recipe[: sample.fitted], HALF_MODEL, "half")
     if last:
         asks += _refits(recipe, FINAL_MODEL, "all")
     yield asks

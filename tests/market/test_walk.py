@@ -28,7 +28,9 @@ def wide(bars=1_500):
 
 def samples(prices, task=None, folds="auto", **study):
     sections = {"data": {"files": [prices]}, "task": {"name": "market"} | (task or {})}
-    made = MarketTask(Study.parse({"name": "t", "learner": {"name": "agent"}, "folds": folds} | sections | study))
+    made = MarketTask(
+        Study.parse({"name": "t", "learner": {"name": "agent"}, "folds": folds} | sections | study)
+    )
     return made.folds(made.default_size, 0)
 
 
@@ -49,7 +51,10 @@ def test_later_bars_change_no_input_of_an_earlier_fold(refit):
     changed.loc[1_047:, ["A", "B", "C"]] *= 1.1
     one, other = samples(prices), samples(changed)
     same = [
-        all(np.array_equal(getattr(a.inputs(split), b).bars, getattr(c.inputs(split), b).bars) for b in ("fit", "stop"))
+        all(
+            np.array_equal(getattr(a.inputs(split), b).bars, getattr(c.inputs(split), b).bars)
+            for b in ("fit", "stop")
+        )
         for a, c in zip(one[:5], other[:5], strict=True)
     ]
     assert same[:3] == [True] * 3 and not same[-1]
@@ -58,7 +63,12 @@ def test_later_bars_change_no_input_of_an_earlier_fold(refit):
 def test_appended_bars_change_only_the_last_fold_and_the_last_search():
     pinned = {"fold_starts": ["2003-01-01", "2004-01-01", "2005-01-01"]}
     before, after = samples(wide()[:1_400], pinned), samples(wide(), pinned)
-    assert [a.fingerprint == b.fingerprint for a, b in zip(before, after, strict=True)] == [True, True, False, False]
+    assert [a.fingerprint == b.fingerprint for a, b in zip(before, after, strict=True)] == [
+        True,
+        True,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +82,7 @@ def test_the_number_of_folds(task, folds, count):
 def test_a_short_history_has_one_fold_unless_more_are_asked_for():
     prices = wide()[["Date", "C"]][:500]
     assert len(samples(prices)) == 1
-    with pytest.raises(InputError, match="first train period.*fewer --folds"):
+    with pytest.raises(InputError, match=r"first train period.*fewer --folds"):
         samples(prices, folds=5)
 
 

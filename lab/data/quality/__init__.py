@@ -1,12 +1,13 @@
 """Checks for what would fake a profit. All are pure functions from prices to findings."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lab.data.prices.bars import Finding, Prices
 from lab.data.quality.flaws import copied_bars, gaps, spikes, stale_runs
-from lab.data.quality.listing import describe
+from lab.data.quality.listing import describe_all
 from lab.data.quality.patterns import bid_only, predictability
 from lab.data.quality.vendors import compare
 
@@ -31,10 +32,9 @@ def pairs(instruments: Sequence[Prices]) -> list[tuple[Prices, Prices]]:
 def vet(instruments: Sequence[Prices], tested: Sequence[Prices] = ()) -> tuple[list[str], list[str]]:
     """A study's notes on its prices and its test data's, and the warnings for its verdict."""
     tested = [replace(prices, name=f"{prices.name} (test data)") for prices in tested]
-    notes: list[str] = []
+    notes = describe_all(instruments) + describe_all(tested)
     findings: list[Finding] = []
     for prices in (*instruments, *tested):
-        notes += [describe(prices), *prices.notes]
         if not prices.label:  # what is planted in synthetic prices is no flaw
             findings += examine(prices)
     for first, second in pairs(instruments):
@@ -53,6 +53,10 @@ def vet(instruments: Sequence[Prices], tested: Sequence[Prices] = ()) -> tuple[l
 
 
 def _counted(findings: list[Finding], ending: str) -> list[str]:
+    if len(names := {finding.instrument for finding in findings}) > ALL_PAIRS:
+        counts = Counter(finding.check for finding in findings)
+        kinds = ", ".join(f"{check} (in {count:,})" for check, count in counts.items())
+        return [f"{len(names):,} instruments: found {kinds}. {ending}"]
     return [
         f"{name}: found {', '.join(f'{finding.check} ({finding.count:,})' for finding in group)}. {ending}"
         for name, group in itertools.groupby(findings, lambda finding: finding.instrument)

@@ -16,6 +16,18 @@ def describe(prices: Prices) -> str:
     return f"{prices.name}: {_extent(prices)}"
 
 
+def describe_all(instruments: Sequence[Prices]) -> list[str]:
+    """As `describe`, with their notes. What several have in common is said once."""
+    if len(instruments) == 1:
+        return [describe(instruments[0]), *instruments[0].notes]
+    extents = [
+        f"{', '.join(each.name for each in group)}: {_extent(group[0])}"
+        for group in _grouped(instruments, _extent)
+    ]
+    noted = [(note, _nameless(note, prices.name)) for prices in instruments for note in prices.notes]
+    return extents + [group[0][len(group) > 1] for group in _grouped(noted, lambda pair: pair[1])]
+
+
 def listing(instruments: Sequence[Prices], findings: Sequence[Finding]) -> Iterator[Line]:
     for alike in _grouped(instruments, _extent):
         yield f"{', '.join(prices.name for prices in alike)}: {_extent(alike[0])}", "bold"

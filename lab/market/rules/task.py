@@ -73,7 +73,7 @@ class RuleSample(Sample):
     The fingerprint still ends with the test period: a rule whose positions follow later bars is refused.
     """
 
-    eval_to_fit = 1.0
+    eval_to_fit, fitted = 1.0, False
 
     def __init__(
         self,

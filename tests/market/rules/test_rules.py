@@ -1,6 +1,7 @@
 """A user's strategy, through `lab.run`."""
 
 import os
+import sys
 from itertools import pairwise
 
 import numpy as np
@@ -10,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lab
-from lab.api.stored import read_run
 from lab.analysis.findings import analyse
+from lab.api.stored import read_run
 from lab.core.task import MODEL
 from lab.data.prices import random_walk
 from lab.errors import InputError
@@ -92,7 +93,7 @@ def test_a_plain_loop_gives_the_profit_to_the_cent_across_folds_and_assets(run, 
         return pd.DataFrame(returns).mean(axis=1)
 
     trials, ends = [{"window": window} for window in SPACE["window"]], TIMES[[399, 549, 749]]
-    best = [max(trials, key=lambda params: account([(TIMES[0], params)], end).mean()) for end in ends]  # noqa: B023
+    best = [max(trials, key=lambda params: account([(TIMES[0], params)], end).mean()) for end in ends]
     assert winners(done) == best
     found = analyse(done).main
     pool = found.test.pool
@@ -123,7 +124,7 @@ def test_a_rule_runs_once_for_all_folds_and_repeats_in_any_worker(run, tmp_path)
 
     done = run(counted, space={"window": [*range(5, 25)]}, repeats=3, jobs=2, set={"model": 0})
     assert done.cells == 20 * 6
-    assert 20 <= os.path.getsize(log) <= 22  # two workers may meet at the same trial
+    assert 20 <= (tmp_path / "calls").stat().st_size <= 22  # two workers may meet at the same trial
 
 
 def test_appended_bars_refit_only_the_last_fold_and_the_last_search(run):
@@ -135,7 +136,7 @@ def test_appended_bars_refit_only_the_last_fold_and_the_last_search(run):
 
 
 def crash_tomorrow(close):
-    return close.pct_change().shift(-1) < -0.028
+    return close.pct_change().shift(-1) < -0.026
 
 
 PEEKS = {
@@ -146,7 +147,9 @@ PEEKS = {
     "the mean of all closes": lambda close: close > close.mean(),
     "a scale from all returns": lambda close: (close.pct_change() / close.pct_change().std() / 9).clip(-1, 1),
     "two rare days": lambda close: ~crash_tomorrow(close),
-    "two rare days among honest trades": lambda close: (close > close.shift(5)) | close.pct_change().shift(-1).gt(0.025),
+    "two rare days among honest trades": lambda close: (
+        (close > close.shift(5)) | close.pct_change().shift(-1).gt(0.025)
+    ),
     "the lowest close": lambda close: close.index >= close.idxmin(),
 }
 
@@ -166,7 +169,7 @@ def test_a_winner_is_checked_on_every_asset(run):
         close = bars["close"]
         return close.shift(-1) > close if bars.index[0] == TIMES[500] else momentum(bars)
 
-    with pytest.raises(InputError, match="looks ahead. Its position in B"):
+    with pytest.raises(InputError, match=r"looks ahead\. Its position in B"):
         run(strategy, several().reset_index())
 
 
@@ -189,14 +192,14 @@ def test_a_winner_is_checked_on_every_asset(run):
 def test_a_bad_strategy_stops_clearly(run, strategy, message):
     with pytest.raises(InputError, match=message):
         run(strategy)
-        
+
 
 def test_a_strategy_cannot_corrupt_the_bars(run):
     def vandal(bars, window):
         positions = momentum(bars, window).to_numpy()
         bars.iloc[:, :] = 1.0
         bars.index.name = "gone"
-        bars.drop(columns="close", inplace=True)
+        del bars["close"]
         return positions
 
     clean, dirty = (run(each, space=SPACE, out=each.__name__).samples[0] for each in (momentum, vandal))
@@ -205,10 +208,12 @@ def test_a_strategy_cannot_corrupt_the_bars(run):
 
 def test_a_file_in_the_working_folder_is_run_afresh_after_an_edit(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.path", [*__import__("sys").path])
+    monkeypatch.setattr("sys.path", [*sys.path])
     scores = []
     for size in (0.2, 0.8):
-        (tmp_path / "mine.py").write_text(f"SIZE = {size}\ndef hold(bars):\n    return bars.close * 0 + SIZE\n")
+        (tmp_path / "mine.py").write_text(
+            f"SIZE = {size}\ndef hold(bars):\n    return bars.close * 0 + SIZE\n"
+        )
         done = run("mine:hold", folds=1)
         assert [trial.params for trial in done.samples[0].trials] == [{}]
         scores.append(done.samples[0].folds[0].scores["test"][0, 0])
