@@ -1,6 +1,7 @@
 """Runs a study: plan, fit what is missing, report."""
 
 from collections.abc import Callable
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from lab.core.study_files import FILE_KEYS, find_study
 from lab.core.task import FINAL_MODEL, UNTUNED
 from lab.data.read.options import as_list
 from lab.engine.plan import Plan
-from lab.engine.runner import check_disk, run_cells, start_workers
+from lab.engine.runner import TICK_SECONDS, check_disk, run_cells, start_workers
 from lab.engine.schedule import Schedule
 from lab.engine.workers import usable_cores
 from lab.errors import InputError, LabError, UnsoundError
@@ -162,6 +163,7 @@ def _fit(
 ) -> int:
     """Returns how many cells can run at once."""
     queue, rounds, later = schedule.queue, schedule.rounds, ahead.later
+    estimate, due = None, 0.0
     if queue.is_empty:
         recorder.save()
         return usable_cores(request.jobs)
@@ -174,7 +176,9 @@ def _fit(
                 recorder.save()
                 if rounds != schedule.rounds:
                     rounds, later = schedule.rounds, max(ahead.cells - asked(schedule).total(), 0)
-                total, left = len(queue.missing), queue.seconds_left(slots)
+                if estimate is None or time.monotonic() > due:  # it reads every trial, so not at every cell
+                    estimate, due = queue.seconds_left(slots), time.monotonic() + TICK_SECONDS
+                total, left = len(queue.missing), estimate
                 if not queue.is_empty:  # later rounds count as cells like the open ones
                     left = left and left * (1 + later / (total - queue.done - queue.failed))
                     total += later

@@ -1,7 +1,9 @@
 """Runs one cell, wherever it is called."""
 
+import sys
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -12,6 +14,12 @@ from lab.core.task import EVAL, Pool, Sample
 from lab.engine.plan import Cell
 from lab.errors import LabError, UnsoundError
 from lab.store.store import CellResult
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small cell does, and only an import brings a new one."""
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Job:
         start = time.perf_counter()
         try:
             # The order of a threaded sum can change its last bits, so only a learner may ask for threads.
-            with ThreadpoolController().limit(limits=1):
+            with _thread_pools(len(sys.modules)).limit(limits=1):
                 result = self._fit_and_score(cell, threads)
         except UnsoundError:
             raise
