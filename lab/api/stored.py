@@ -3,9 +3,9 @@
 import platform
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from importlib import metadata
 from typing import Any
 
@@ -74,7 +74,7 @@ class Recorder:
         roles: dict[str, dict[int, Record]] = defaultdict(dict)
         for ask, key in self._schedule.asked(position):
             if ask.trial.number not in roles[ask.role]:
-                roles[ask.role][ask.trial.number] = {"trial": asdict(ask.trial), "cells": []}
+                roles[ask.role][ask.trial.number] = {"trial": vars(ask.trial), "cells": []}
             roles[ask.role][ask.trial.number]["cells"].append(key)
         sample = self._schedule.plan.samples[position]
         names = ("size", "draw", "fold", "final", "eval_to_fit", "notes", "warnings")
@@ -83,6 +83,7 @@ class Recorder:
         }
 
 
+@cache
 def _versions() -> dict[str, str]:
     return {name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)}
 

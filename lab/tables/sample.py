@@ -31,6 +31,7 @@ class TableSample(Sample):
         self._classes, self._refits = table.classes, refits
         self._x_pools = {part: x for part, (x, _) in shared.items()}
         self._pools: dict[str, Pool] = {part: pool for part, (_, pool) in shared.items()}
+        self._last_roles: dict[Split, np.ndarray] = {}
         roles = self._roles(Split(0, 0))
         self.eval_to_fit = float((roles == splits.EVAL).sum() / (roles == splits.FIT).sum())
         self._problem = digest(
@@ -49,7 +50,9 @@ class TableSample(Sample):
         return digest(self._problem, self._refits.fingerprint(rows), test)
 
     def _roles(self, split: Split) -> np.ndarray:
-        return self._splitter.roles(self._rows, split)
+        if (roles := self._last_roles.get(split)) is None:
+            self._last_roles = {split: (roles := self._splitter.roles(self._rows, split))}
+        return roles
 
     def inputs(self, split: Split) -> TableInputs:
         if split.refit:

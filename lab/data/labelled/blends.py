@@ -110,30 +110,49 @@ def _nearest(points: np.ndarray, rows: np.ndarray, pool: np.ndarray) -> np.ndarr
     among, count = points[pool], min(FAR, len(pool) - 1)
     squares, found = np.einsum("ij,ij->i", among, among), []
     for some in np.array_split(rows, -(-len(rows) // 20)):
-        for row, distance in zip(some, squares - 2 * points[some] @ among.T, strict=True):
-            distance[pool == row] = np.inf
-            near = np.argpartition(distance, count)[:count]
-            found.append(pool[near[np.argsort(distance[near])]])
-    return np.array(found)
+        distance = squares - 2 * points[some] @ among.T
+        distance[pool == some[:, None]] = np.inf
+        near = np.argpartition(distance, count)[:, :count]
+        found.append(pool[np.take_along_axis(near, np.take_along_axis(distance, near, 1).argsort(), 1)])
+    return np.concatenate(found)
 
 
 def _are_blends(x: np.ndarray, step: np.ndarray, rows: np.ndarray, near: np.ndarray) -> np.ndarray:
     """Whether each row lies between two of its `near` rows, to within each column's rounding `step`."""
-    one, two = (near[:, ends] for ends in np.triu_indices(min(NEAR, near.shape[1]), 1, near.shape[1]))
-    offset, span = x[rows, None] - x[one], x[two] - x[one]  # rows x pairs x columns
-    slack = 1.5 * step + 1e-5 * (np.abs(x[rows, None]) + np.abs(span))  # or to six significant digits
-    sharpest = (np.abs(span) / slack).argmax(2)[..., None]
-    length, covered, blur = (np.take_along_axis(part, sharpest, 2)[..., 0] for part in (span, offset, slack))
+    row, one, two = _pairs_around(x, step, rows, near)
+    offset, span = x[rows[row]] - x[one], x[two] - x[one]  # pairs x columns
+    slack = _slack(step, x[rows[row]], span)
+    sharpest = (np.abs(span) / slack).argmax(1)[:, None]
+    length, covered, blur = (np.take_along_axis(part, sharpest, 1)[:, 0] for part in (span, offset, slack))
     along = np.divide(covered, length, out=np.zeros_like(length), where=length != 0)
-    on_line = np.abs(offset - along[..., None] * span) <= slack
+    on_line = np.abs(offset - along[:, None] * span) <= slack
     # A row that all but equals one end is on every line from it, so the distance to the nearer end counts.
-    room = np.minimum(along, 1 - along)[..., None] * np.abs(span) / slack
+    room = np.minimum(along, 1 - along)[:, None] * np.abs(span) / slack
     told = np.log(np.maximum(room, 1)) * on_line
-    between = (along > 0) & (along < 1) & (4 * (~on_line).sum(2) <= (told > 0).sum(2))  # a few may be codes
-    blend = (between & (told.sum(2) - told.max(2) >= EVIDENCE)).any(1)
+    between = (along > 0) & (along < 1) & (4 * (~on_line).sum(1) <= (told > 0).sum(1))  # a few may be codes
+    blend = between & (told.sum(1) - told.max(1) >= EVIDENCE)
     # A smooth series is straight over a few steps too. Its rows lie halfway between their nearest two, or
     # follow each other in the input.
     halfway = np.abs(2 * covered - length) <= 0.1 * np.abs(length) + blur
-    in_turn = np.isin((one - rows[:, None]) * (two - rows[:, None]), range(-9, 0))
-    tightest = np.where(between, np.abs(span / step).sum(2), np.inf).argmin(1)
-    return blend & ~halfway[np.arange(len(rows)), tightest] & ~(between & in_turn).any(1)
+    smooth = between & np.isin((one - rows[row]) * (two - rows[row]), range(-9, 0))
+    by_length = np.lexsort((np.abs(span / step).sum(1), ~between, row))
+    tightest = by_length[np.unique(row[by_length], return_index=True)[1]]
+    smooth[tightest] |= halfway[tightest]
+    return np.isin(np.arange(len(rows)), np.setdiff1d(row[blend], row[smooth]))
+
+
+def _slack(step: np.ndarray, values: np.ndarray, span: np.ndarray) -> np.ndarray:
+    return 1.5 * step + 1e-5 * (np.abs(values) + np.abs(span))  # or to six significant digits
+
+
+def _pairs_around(
+    x: np.ndarray, step: np.ndarray, rows: np.ndarray, near: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Places in `rows`, each with two of its `near` rows that enclose it in four fifths of the columns."""
+    first, second = np.triu_indices(min(NEAR, near.shape[1]), 1, near.shape[1])
+    apart = x[near] - x[rows, None]
+    slack = _slack(step, x[rows, None], np.ptp(apart, axis=1, keepdims=True))
+    sides = np.concatenate([apart > slack, apart < -slack], axis=2).astype(np.float32)
+    outside = (sides[:, :NEAR] @ sides.transpose(0, 2, 1))[:, first, second]
+    row, pair = np.nonzero(5 * outside <= x.shape[1])
+    return row, near[row, first[pair]], near[row, second[pair]]
