@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from lab.api.results import load
     from lab.api.run import run
     from lab.api.studies import init, studies
+    from lab.searchcv.estimator import SearchCV
 
 __all__ = [
     "InputError",
     "LabError",
+    "SearchCV",
     "audit",
     "check",
     "init",
@@ -30,22 +32,23 @@ __all__ = [
 
 # Loaded on first use, so that `import lab` and `lab --help` are quick.
 _HOMES = {
-    "audit": "audit",
-    "check": "check",
-    "init": "studies",
-    "load": "results",
-    "predict": "predict",
-    "prune": "history",
-    "run": "run",
-    "runs": "history",
-    "studies": "studies",
+    "SearchCV": "searchcv.estimator",
+    "audit": "api.audit",
+    "check": "api.check",
+    "init": "api.studies",
+    "load": "api.results",
+    "predict": "api.predict",
+    "prune": "api.history",
+    "run": "api.run",
+    "runs": "api.history",
+    "studies": "api.studies",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'lab' has no attribute '{name}'")
-    return getattr(import_module(f"lab.api.{_HOMES[name]}"), name)
+    return getattr(import_module(f"lab.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,0 +1,1 @@
+"""`SearchCV`: a scikit-learn front on the engine."""

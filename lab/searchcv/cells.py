@@ -1,0 +1,97 @@
+"""Runs a problem's cells on the engine, and corrects the winner's score."""
+
+import math
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lab.analysis.correction import corrected_score
+from lab.analysis.evidence import Fit, Fold
+from lab.analysis.selection import EvalData
+from lab.core.study import Study, Trial
+from lab.core.task import EVAL, Split, Understanding
+from lab.engine.plan import Plan
+from lab.engine.runner import run_cells, start_workers
+from lab.engine.schedule import Schedule
+from lab.searchcv.learner import CandidateLearner, Problem
+from lab.searchcv.sample import ROWS, SCORE, SplitsSample
+from lab.stats.estimate import Estimate
+from lab.stats.reasons import Why
+from lab.store.store import Store, writing
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A finished search. Its outputs can be read only while its store is open."""
+
+    store: Store
+    sample: SplitsSample
+    records: list[list[dict[str, Any]]]  # [candidate][split], as far as it came: its scores, or its `error`
+
+    def diagnostics(self) -> list[list[dict[str, Any]]]:
+        """Likewise, what scikit-learn found of each cell, or its `error`."""
+        return [[each.get("diagnostics", each) for each in row] for row in self.records]
+
+    def expected_score(self) -> Estimate:
+        """From resampled rows if our metric gives the scorer's numbers, or else from resampled splits."""
+        by_split = self._fold(EVAL)
+        if not by_split.trials or not len((data := EvalData.of(by_split, 1)).order):
+            return Estimate.null(Why.NO_EVAL)
+        if metric := getattr(self.sample.pools(Split(0, 0)).get(ROWS), "metric", None):
+            by_row = EvalData.of(self._fold(ROWS), metric.sign)
+            if np.allclose(by_row.scores, data.scores, rtol=1e-3, atol=0, equal_nan=True):
+                bounds = sorted(metric.sign * end for end in metric.bounds)
+                if (found := corrected_score(by_row)).has_interval:
+                    return found.within((bounds[0], bounds[1]))
+        own = by_split.splits.estimate(data.scores[data.order[0]])
+        shift = corrected_score(data).number - own.number if len(data.order) > 1 else 0.0
+        if math.isnan(shift):
+            return Estimate.null(Why.UNDEFINED)
+        value, low, high = (None if end is None else end + shift for end in (own.value, own.low, own.high))
+        return replace(own, value=value, low=low, high=high)
+
+    def _fold(self, part: str) -> Fold:
+        """Of the candidates that never failed, with `part` as their eval part."""
+
+        def fit(split: int, record: dict[str, Any]) -> Fit:
+            pool = self.sample.pools(Split(split, 0))[part]
+            output = cache(partial(self.store.output, record["cell"], record, part))
+            score = {EVAL: record["scores"][part]}
+            return Fit(score, record["seconds"], {}, {EVAL: pool.key}, lambda _: output(), lambda _: pool)
+
+        sound = [at for at, row in enumerate(self.records) if not any("error" in each for each in row)]
+        fits = [[fit(*cell) for cell in enumerate(self.records[at])] for at in sound]
+        return Fold([Trial(at, {}) for at in sound], fits, self.sample.eval_to_fit)
+
+
+@contextmanager
+def searched(
+    problem: Problem, sample: SplitsSample, *, race: bool, jobs: int, strict: bool
+) -> Iterator[Cells]:
+    """With `strict`, the first failed fit raises its own exception."""
+    learner = CandidateLearner({"problem": problem})
+    names = {"name": learner.task}
+    study = Study(name="SearchCV", task=names, learner=names, race=race, references=())
+    trials = [Trial(at, {"candidate": at}) for at in range(len(problem.candidates))]
+    plan = Plan(study, Understanding(SCORE), {"": learner}, [sample], trials, len(problem.splits))
+    with tempfile.TemporaryDirectory(prefix="lab-") as folder, writing(Path(folder)) as store:
+        schedule = Schedule(plan, store)
+        with closing(start_workers(plan, len(schedule.queue.missing), jobs, None)) as workers:
+            for _ in run_cells(schedule, workers):
+                if strict and schedule.queue.failed:
+                    break
+        records: list[list[dict[str, Any]]] = [[] for _ in trials]
+        for ask, key in schedule.asked(0):
+            record = store.scores(key) or {}
+            if strict and "error" in record:
+                learner.fit(ask.repeat, ask.trial.params, 0, 1)  # the engine keeps only the message
+                raise ValueError(record["error"])
+            cell = store.cell(record["cell"]) if "cell" in record else None
+            records[ask.trial.number].append(record | (cell or {}))
+        yield Cells(store, sample, records)

@@ -1,0 +1,77 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier, LGBMRegressor
+from scipy import sparse
+from sklearn.metrics import log_loss, roc_auc_score
+
+from lab import SearchCV
+from lab.searchcv.boosting import Stopping
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame({"a": RNG.normal(size=900), "b": pd.Categorical(RNG.choice(["p", "q", "r", None], 900))})
+SIGNAL = (X["a"] + 2 * (X["b"] == "q") + RNG.normal(size=900) / 2).to_numpy()
+WORDS = np.where(SIGNAL > 1, "yes", "no")
+QUICK = {"n_iter": 3, "cv": 2, "random_state": 0}
+
+
+@pytest.mark.parametrize("labels", [WORDS, np.digitize(SIGNAL, [0, 1.5]) * 10])
+def test_a_classifier_needs_no_space_and_predicts_with_its_best_trials(labels):
+    search = SearchCV(LGBMClassifier(n_jobs=1), scoring="neg_log_loss", **QUICK).fit(X[:400], labels[:400])
+    search, new = pickle.loads(pickle.dumps(search)), X[400:]
+    members = search.model_.members_
+    assert members[0] is search.best_estimator_ and isinstance(members[0], LGBMClassifier)
+    assert members[0].num_leaves == search.best_params_["num_leaves"]
+    assert members[0].n_estimators > search.best_params_["n_estimators"]
+    assert members[0].learning_rate < search.best_params_["learning_rate"]
+    chances = search.predict_proba(new)
+    np.testing.assert_allclose(chances, np.mean([each.predict_proba(new) for each in members], axis=0))
+    assert (search.predict(new) == labels[400:]).mean() > 0.7
+    assert search.score(new, labels[400:]) == pytest.approx(-log_loss(labels[400:], chances))
+    assert abs(search.expected_score_ - search.score(new, labels[400:])) < 0.2
+
+
+def test_a_ranking_score_is_that_of_the_average():
+    search = SearchCV(LGBMClassifier(n_jobs=1), scoring="roc_auc", **QUICK).fit(X, WORDS)
+    assert search.score(X, WORDS) == pytest.approx(roc_auc_score(WORDS, search.predict_proba(X)[:, 1]))
+
+
+def test_what_the_estimator_sets_is_kept():
+    model = LGBMRegressor(min_data_in_leaf=7, n_estimators=12, learning_rate=0.05, objective="l1", n_jobs=1)
+    search = SearchCV(model, **QUICK).fit(X, SIGNAL)
+    assert not {"min_child_samples", "learning_rate"} & search.best_params_.keys()
+    best = search.best_estimator_
+    assert (best.n_estimators, best.objective, best.min_data_in_leaf) == (12, "l1", 7)
+
+
+def test_weights_reach_the_fits_and_the_scores():
+    spoilt = np.arange(900) % 2 == 0
+    search = SearchCV(LGBMRegressor(n_jobs=1), {"num_leaves": [4, 6, 8]}, **QUICK)
+    search.fit(X, SIGNAL + 50 * spoilt, sample_weight=1.0 - spoilt)
+    assert search.best_params_.keys() == {"num_leaves"}
+    assert search.best_score_ > 0.7 and search.score(X, SIGNAL) > 0.7
+
+
+def test_a_scorer_that_is_a_function_sees_the_columns():
+    def scorer(model, x, y):
+        return -np.abs(model.predict(x) - y)[x["b"] == "q"].mean()
+
+    assert -0.6 < SearchCV(LGBMRegressor(n_jobs=1), scoring=scorer, **QUICK).fit(X, SIGNAL).best_score_ < 0
+
+
+@pytest.mark.parametrize(
+    ("space", "x"),
+    [({"n_estimators": [3, 4, 5]}, X), ({"num_leaves": [2, 3, 4]}, sparse.csr_matrix(X[["a"]]))],
+)
+def test_what_the_fast_path_cannot_do_is_fitted_as_given(space, x):
+    search = SearchCV(LGBMRegressor(n_estimators=5, n_jobs=1, verbose=-1), space, **QUICK).fit(x, SIGNAL)
+    assert search.model_ is search.best_estimator_ and search.best_estimator_.learning_rate == 0.1
+
+
+def test_stop_rows_are_whole_groups_or_the_latest_rows():
+    groups, labels = np.arange(200) % 40, np.zeros(200)
+    stop = Stopping()._stop_rows(labels, groups)
+    assert stop.sum() == 20 and not set(groups[stop]) & set(groups[~stop])
+    assert np.flatnonzero(Stopping(in_time=True)._stop_rows(labels, None)).tolist() == list(range(180, 200))
