@@ -29,6 +29,7 @@ from lab.tables import splits
 from lab.tables.inputs import TableInputs
 
 FEWEST_ROWS = 50  # in each train split, so that a tenth of them can stop a fit
+FEWEST_SCORED_ROWS = 1_000  # below it, LightGBM predicts in less time than our scorer takes to read the trees
 # Arguments that the lab's learner does without, by their main names. The refits keep them.
 BESIDE = {"num_iterations", "class_weight", "importance_type", "num_threads", "seed", "verbosity", "metric"}
 BESIDE |= {"force_col_wise", "force_row_wise", "deterministic", "num_class"}
@@ -209,7 +210,11 @@ class Stopping(BaseEstimator):
         return stop
 
     def _output(self, X: Any) -> np.ndarray:
-        return self.model_.predict(_coded(X, self.levels)).astype(np.float64)
+        x, model = _coded(X, self.levels), self.model_
+        if len(x) >= FEWEST_SCORED_ROWS:
+            return model.predict(x).astype(np.float64)
+        said = model.scorer.booster.predict(x, num_iteration=model.scorer.trees, num_threads=1)
+        return said.reshape(len(x), -1) + model.offset
 
 
 class StoppingRegressor(RegressorMixin, Stopping):

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.metrics import log_loss, roc_auc_score
 
 from lab import SearchCV
-from lab.searchcv.boosting import Stopping
+from lab.searchcv.boosting import Stopping, StoppingClassifier, StoppingRegressor
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame({"a": RNG.normal(size=900), "b": pd.Categorical(RNG.choice(["p", "q", "r", None], 900))})
@@ -68,6 +68,12 @@ def test_a_scorer_that_is_a_function_sees_the_columns():
 def test_what_the_fast_path_cannot_do_is_fitted_as_given(space, x):
     search = SearchCV(LGBMRegressor(n_estimators=5, n_jobs=1, verbose=-1), space, **QUICK).fit(x, SIGNAL)
     assert search.model_ is search.best_estimator_ and search.best_estimator_.learning_rate == 0.1
+
+
+@pytest.mark.parametrize(("kind", "labels"), [(StoppingRegressor, SIGNAL + 1e9), (StoppingClassifier, WORDS)])
+def test_few_rows_and_many_are_predicted_alike(kind, labels):
+    model, x = kind({}, {}).fit(X[["a"]].to_numpy(), labels), np.linspace(-2, 2, 1_000)[:, None]
+    np.testing.assert_allclose(model._output(x[:50]), model._output(x)[:50], rtol=0, atol=1e-5)
 
 
 def test_stop_rows_are_whole_groups_or_the_latest_rows():

@@ -97,7 +97,7 @@ class GbmLearner(Learner):
             if attempt == params or scorer.most_leaves() < attempt["num_leaves"]:
                 break
 
-        splits = any(forest.most_leaves > 1 for forest in scorer.forests)
+        splits = bool(booster.feature_importance(iteration=scorer.trees).any())
         stalled = rounds is None and scorer.trees == 1 < self.options.max_rounds
         diagnostics = {
             "trees": scorer.trees,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,10 @@ class Scorer:
         self._link = _link(*objective.removeprefix("objective=").split())
         if booster.params.get("linear_tree") or "is_linear=1" in lines:  # leaves hold regressions, not values
             self._link = None
-        self.forests = self._read(0, self.trees)
+
+    @cached_property
+    def forests(self) -> list[Forest]:
+        return self._read(0, self.trees)
 
     def _read(self, start: int, stop: int) -> list[Forest]:
         batch = max(1, BATCH_LEAVES // (self.width * self.booster.params.get("num_leaves", 31)))
