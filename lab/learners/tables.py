@@ -8,9 +8,10 @@ import numpy as np
 
 FAR = 10_000  # spreads from zero, where float32 starts to blur the differences between labels
 
-# A refit takes half the learning rate and twice the trees, and a fifth more for its quarter more rows.
+# A refit takes half the learning rate and twice the trees, and half as many again: it has a quarter more
+# rows, and a fit that stops on few rows stops too soon (docs/performance.md).
 SLOWDOWN = 2.0
-MORE_TREES, MORE_ROWS = 1.2, 1.25
+MORE_TREES, MORE_ROWS = 1.5, 1.25
 MOST_GROWTH = 3.0  # in rows, either way; beyond it a search says too little about the number of trees
 
 

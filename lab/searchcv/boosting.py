@@ -69,10 +69,8 @@ def on_fast_path(problem: Problem, groups: Any, seed: int) -> Problem | None:
         return None
     try:
         candidates = [_for_learner(estimator.get_params() | each) for each in problem.candidates]
-        levels = [
-            column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else None
-            for _, column in (x.items() if isinstance(x, pd.DataFrame) else ())
-        ]
+        kinds = x.dtypes if isinstance(x, pd.DataFrame) else ()
+        levels = [kind if isinstance(kind, pd.CategoricalDtype) else None for kind in kinds]
         coded = _coded(x, levels)
     except (InputError, TypeError, ValueError):
         return None
@@ -138,7 +136,7 @@ def _for_learner(arguments: Params) -> Params:
     return {"params": effective(params), "options": options, "class_weight": changed.get("class_weight")}
 
 
-def _coded(x: Any, levels: Sequence[pd.Index | None]) -> np.ndarray:
+def _coded(x: Any, levels: Sequence[pd.CategoricalDtype | None]) -> np.ndarray:
     """As floats, with a category as its position among the column's `levels`."""
     if isinstance(x, pd.DataFrame):
         if not all(
@@ -147,7 +145,7 @@ def _coded(x: Any, levels: Sequence[pd.Index | None]) -> np.ndarray:
         ):
             raise TypeError("LightGBM takes numbers and categories.")
         columns = [
-            column if known is None else pd.Series(known.get_indexer(column)).replace(-1, np.nan)
+            column if known is None else pd.Series(known.categories.get_indexer(column)).replace(-1, np.nan)
             for (_, column), known in zip(x.items(), levels, strict=True)
         ]
         return np.column_stack([column.to_numpy(np.float64, na_value=np.nan) for column in columns])
@@ -185,8 +183,8 @@ class Stopping(BaseEstimator):
             objective = "multiclass" if len(self.classes_) > 2 else "binary"
         labels = labels.astype(np.float64)
         stop = self._stop_rows(labels, groups)
-        columns = tuple(
-            Column(str(at), None if known is None else tuple(map(str, known)))
+        columns = tuple(  # to LightGBM's estimators, an ordered category is a number
+            Column(str(at), None if known is None or known.ordered else tuple(map(str, known.categories)))
             for at, known in enumerate(self.levels or [None] * x.shape[1])
         )
         weights = (None, None) if weight is None else (weight[~stop], weight[stop])

@@ -141,7 +141,7 @@ def test_a_refit_takes_more_trees_and_stops_anew_on_many_more_rows(family):
         lesson = learner.lesson([Stopped(count, rows, 0.2).diagnostics for count in (4, 6)])
         return learner.refit(BINARY, params, lesson, 1, 1).diagnostics["trees"]
 
-    assert trees(480) == 12  # 600 rows are a quarter more
+    assert trees(480) == 15  # 600 rows are a quarter more
     assert trees(100) > 2 * fit(family, BINARY).diagnostics["trees"]
 
 
@@ -150,12 +150,12 @@ def test_lightgbms_own_estimator_is_refitted_for_the_rounds_that_it_found():
     learner = LEARNERS["sklearn"]({"estimator": estimator})
     searched = learner.fit(BINARY, {}, 1, 1).diagnostics
     refitted = learner.refit(BINARY, {}, learner.lesson([searched]), 1, 1)
-    assert refitted.diagnostics["trees"] == round(searched["trees"] * 2.4 * 1.2**0.5)
+    assert refitted.diagnostics["trees"] == round(searched["trees"] * 3 * 1.2**0.5)
     assert refitted.estimator.learning_rate == 0.05
 
 
 def test_a_refit_keeps_to_the_cap_on_trees_by_slowing_less():
-    assert Stopped(50, 80).refit(100, most_trees=90) == (90, 1.5)
+    assert Stopped(40, 80).refit(100, most_trees=90) == (90, 1.5)
     assert Stopped(90, 80).refit(100, most_trees=90) == (90, 1)
 
 

@@ -76,6 +76,15 @@ def test_few_rows_and_many_are_predicted_alike(kind, labels):
     np.testing.assert_allclose(model._output(x[:50]), model._output(x)[:50], rtol=0, atol=1e-5)
 
 
+@pytest.mark.parametrize("ordered", [False, True])
+def test_categories_are_split_as_the_estimator_would(ordered):
+    x = pd.DataFrame({"level": pd.Categorical(np.arange(900) % 3, ordered=ordered)})
+    stump, labels = {"num_leaves": [2], "learning_rate": [1.0]}, (x["level"] == 1).to_numpy(float)
+    model = LGBMRegressor(n_estimators=1, n_jobs=1, verbose=-1)
+    ours = SearchCV(model, stump, n_iter=1, cv=2).fit(x, labels)
+    assert ours.best_score_ == pytest.approx(ours.score(x, labels), abs=0.02)
+
+
 def test_stop_rows_are_whole_groups_or_the_latest_rows():
     groups, labels = np.arange(200) % 40, np.zeros(200)
     stop = Stopping()._stop_rows(labels, groups)
