@@ -1,7 +1,7 @@
 """Runs a study: plan, fit what is missing, report."""
 
-from collections.abc import Callable
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any

@@ -6,6 +6,7 @@ from lab.core.registry import TASKS
 SMALL = {
     "synthetic": {"data.rows": 1_000},
     "ppo": {"data.source": "random-walk"},
+    "rules": {"data.source": "random-walk"},
     "quartile-bands": {"data.source": "random-walk"},
     "forex-transformer": {"data.bars": 30_000, "data.pairs": 1},
 }

@@ -15,6 +15,7 @@ PRICES = pd.DataFrame(
     | {name: planted_signal(900, at).close for at, name in enumerate("AB")}
 )
 QUIET = {"jobs": 1, "report": False, "quiet": True}
+pytestmark = pytest.mark.filterwarnings("ignore:.*implausibly predictable")
 
 
 def test_a_rule_gives_its_own_positions_up_to_the_last_bar(tmp_path):

@@ -18,6 +18,7 @@ STUDIES = {
     "binary": ({"name": "table"}, TABLE | {"target": "churned"}, "lightgbm"),
     "regression": ({"name": "table"}, TABLE | {"target": "monthly_spend"}, "lightgbm"),
     "returns": ({"name": "market"}, {"source": "random-walk", "bars": 2_000}, "agent"),
+    "shares": ({"name": "rules"}, {"source": "random-walk", "bars": 600}, "rule"),
     "episodes": ({"name": "episodes", "days": 60}, {"source": "random-walk", "bars": 1_500}, "bands"),
     "minutes": ({"name": "forex"}, {"pairs": 1, "bars": 25 * 1_440}, "transformer"),
 }

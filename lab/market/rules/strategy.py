@@ -5,9 +5,9 @@ import inspect
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from lab.market.periods import Asset
 
 COLUMNS = ("open", "high", "low", "close", "volume")
 ROUNDING = 1e-6  # two positions that differ by less are the same
+_FRAMES: WeakKeyDictionary[Asset, pd.DataFrame] = WeakKeyDictionary()  # copying one is quicker than making it
 
 
 class StrategyError(LabError):
@@ -94,11 +95,11 @@ class Strategy:
         return shares.clip(-1, 1, out=shares)
 
 
-@lru_cache(maxsize=1_024)
 def _frame(asset: Asset) -> pd.DataFrame:
-    return pd.DataFrame(
-        dict(zip(COLUMNS, asset.bars.T, strict=True)), pd.DatetimeIndex(asset.times, name="time")
-    )
+    if asset not in _FRAMES:
+        columns = dict(zip(COLUMNS, asset.bars.T, strict=True))
+        _FRAMES[asset] = pd.DataFrame(columns, pd.DatetimeIndex(asset.times, name="time"))
+    return _FRAMES[asset]
 
 
 def name_of(function: Callable[..., Any]) -> str:

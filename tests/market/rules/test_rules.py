@@ -17,8 +17,11 @@ from lab.core.task import MODEL
 from lab.data.prices import random_walk
 from lab.errors import InputError
 from lab.market.ledger import Rules, follow
+from lab.market.periods import Asset, Stretch
+from lab.market.rules.examples import crossover
 from lab.market.rules.learner import RuleLearner
 from lab.store.store import Store
+from lab.testing import LearnerCase, LearnerContract
 
 SPACE = {"window": [5, 20, 60]}
 TIMES = pd.DatetimeIndex(random_walk(900).times, name="Date")
@@ -44,6 +47,17 @@ def run(tmp_path):
         return read_run(store, store.run(store.runs()[-1]))
 
     return run
+
+
+class TestContract(LearnerContract):
+    @pytest.fixture(scope="class")
+    @classmethod
+    def case(cls):
+        spans = Stretch.of([Asset.of(random_walk(400))], 0).spans
+        learner = RuleLearner({"strategy": crossover})
+        return LearnerCase(
+            learner, spans, {"test": spans}, {"test": (399, 1)}, {"fast": 5}, {"fast": 9}, False
+        )
 
 
 def winners(run):
