@@ -1,9 +1,11 @@
 """What every metric promises the intervals that are made from it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from lab.core.registry import METRICS
+from lab.core.metric import find_metric
 from lab.core.task import Pool
 
 Scored = tuple[Pool, np.ndarray, np.ndarray]
@@ -13,7 +15,10 @@ class MetricContract:
     """Needs the fixture `scored`: a pool that has the metric, a good output and a worse one."""
 
     def test_loads_by_name(self, scored: Scored) -> None:
-        assert METRICS[scored[0].metric.name] == scored[0].metric
+        pool, good, _ = scored
+        found = find_metric(pool.metric.name, pool.metric.suits[0], getattr(pool, "classes", ()))
+        assert (found.name, found.sign) == (pool.metric.name, pool.metric.sign)
+        assert replace(pool, metric=found).score(good) == pool.score(good)
 
     def test_the_better_output_wins_within_the_bounds(self, scored: Scored) -> None:
         pool, good, worse = scored

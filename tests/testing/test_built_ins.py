@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lab.core.metric import Metric, find_metric
 from lab.core.registry import LEARNERS, METRICS, TASKS
 from lab.core.study import Study
 from lab.core.task import TEST, Split
@@ -16,12 +17,15 @@ TABLE = {"files": [churn(600)], "time": "signup_date"}
 # For each kind of answer: a task, its data and a learner.
 STUDIES = {
     "binary": ({"name": "table"}, TABLE | {"target": "churned"}, "lightgbm"),
+    "multiclass": ({"name": "table"}, TABLE | {"target": "plan"}, "lightgbm"),
     "regression": ({"name": "table"}, TABLE | {"target": "monthly_spend"}, "lightgbm"),
     "returns": ({"name": "market"}, {"source": "random-walk", "bars": 2_000}, "agent"),
     "shares": ({"name": "rules"}, {"source": "random-walk", "bars": 600}, "rule"),
     "episodes": ({"name": "episodes", "days": 60}, {"source": "random-walk", "bars": 1_500}, "bands"),
     "minutes": ({"name": "forex"}, {"pairs": 1, "bars": 25 * 1_440}, "transformer"),
 }
+# A family makes its metrics on request, so one member stands for it.
+MEMBERS = {"pinball_QUANTILE": "pinball_0.9", "scikit-learn": "jaccard"}
 
 
 def study_of(kind):
@@ -42,6 +46,8 @@ class TestMetrics(MetricContract):
     def scored(cls, request):
         metric = METRICS[request.param]
         kind = metric.suits[0]
+        if not isinstance(metric, Metric):
+            metric = find_metric(MEMBERS[request.param], kind, (0, 1))
         study = study_of(kind)
         task = TASKS[study.task["name"]](study)
         sample = task.folds(task.default_size, 0)[0]
@@ -54,5 +60,7 @@ class TestMetrics(MetricContract):
         if kind == "returns":  # in the market for every rise, or for every fall
             rises = np.repeat(np.diff(pool.price)[:, None] > 0, pool.shape[1], axis=1)
             return pool, rises.astype(np.float32), (~rises).astype(np.float32)
-        labels, noise = pool.labels[:, None], np.random.default_rng(0).random(pool.shape)
+        labels, noise = pool.ideal()[0], np.random.default_rng(0).random(pool.shape)
+        if kind == "multiclass":
+            noise /= noise.sum(axis=1, keepdims=True)
         return pool, 0.4 * labels + 0.6 * noise, noise
