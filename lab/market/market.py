@@ -41,7 +41,7 @@ class Terms:
             Leg(
                 asset.name,
                 last - begin,
-                self.spreads.get(asset.name, rules.spread),
+                self.spreads.get(asset.name, float(rules.spread)),
                 bool(tested and asset.times[begin] < train.calendar[-1]),
             )
             for asset, begin, last, _ in spans

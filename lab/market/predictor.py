@@ -50,7 +50,7 @@ class Positions(Predictor):
         return Predictions(frame if len(prices) > 1 else frame.drop(columns="asset"), warnings)
 
     def _output(self, features: Any) -> np.ndarray:
-        return np.mean([member.model.predict(features) for member in self.members], axis=0, dtype=np.float64)
+        return np.array([member.model.predict(features) for member in self.members], np.float64).mean(axis=0)
 
     def _of_rules(self, asset: Asset) -> dict[str, np.ndarray]:
         return {"position": self._output([Span(asset, 0, len(asset), np.arange(len(asset)))])[:, 0]}

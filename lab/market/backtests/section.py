@@ -1,11 +1,13 @@
 """The section of every trading study."""
 
 from functools import partial
+from importlib.util import find_spec
 
 import pandas as pd
 
 from lab.analysis.evidence import Run
 from lab.analysis.findings import RunFindings
+from lab.lazy import missing_extra
 from lab.market.accounts.blocks import TRADING_TASKS
 from lab.market.backtests import blocks as parts
 from lab.market.backtests.study import Backtest, backtest
@@ -20,6 +22,10 @@ SHOWN = 10
 
 @only_for(*TRADING_TASKS)
 def section(run: Run, findings: RunFindings) -> Section:
+    if find_spec("arch") is None:  # a rule runs without the extra
+        return Section(
+            "Luck or edge", warnings=[f"The section Luck or edge is left out. {missing_extra('arch')}"]
+        )
     main = findings.main
     result = backtest(main.evidence, main.test, main.picks, main.winner.trial)
     search, held = result.search, result.eval_baselines[BUY_AND_HOLD]

@@ -16,6 +16,7 @@ from lab.api.stored import read_run
 from lab.core.task import MODEL
 from lab.data.prices import random_walk
 from lab.errors import InputError
+from lab.market.backtests.section import section
 from lab.market.ledger import Rules, follow
 from lab.market.periods import Asset, Stretch
 from lab.market.rules.examples import crossover
@@ -251,3 +252,9 @@ def test_a_test_file_is_the_one_test_period(run):
     done = run(data=ONE[:600], test_data=ONE[600:])
     assert len(done.samples[0].searches) == 1
     assert done.samples[0].folds[0].pool("test", 0, 0).decided[0] == TIMES[600]
+
+
+def test_without_the_trading_extra_a_report_says_what_it_leaves_out(run, monkeypatch):
+    done = run(folds=1)
+    monkeypatch.setitem(sys.modules, "arch", None)
+    assert "'trading' extra" in section(done, analyse(done)).warnings[0]
