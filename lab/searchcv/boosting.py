@@ -187,11 +187,12 @@ class Stopping(BaseEstimator):
             Column(str(at), None if known is None or known.ordered else tuple(map(str, known.categories)))
             for at, known in enumerate(self.levels or [None] * x.shape[1])
         )
-        weights = (None, None) if weight is None else (weight[~stop], weight[stop])
         classes = tuple(range(len(self.classes_))) if is_classifier(self) else ()
         inputs = TableInputs(
-            columns, objective, x[~stop], labels[~stop], x[stop], labels[stop], *weights, classes
+            columns, objective, x[~stop], labels[~stop], x[stop], labels[stop], classes=classes
         )
+        if weight is not None:
+            inputs = replace(inputs, weight_fit=weight[~stop], weight_stop=weight[stop])
         self.model_ = GbmLearner(self.options).fit(
             inputs, self.params, derive_seed(self.seed, self.params), 1
         )

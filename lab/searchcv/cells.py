@@ -77,7 +77,7 @@ def searched(
     """With `strict`, the first failed fit raises its own exception."""
     learner = CandidateLearner({"problem": problem})
     names = {"name": learner.task}
-    study = Study(name="SearchCV", task=names, learner=names, race=race, references=())
+    study = Study.parse({"name": "SearchCV", "task": names, "learner": names, "race": race, "references": ()})
     trials = [Trial(at, {"candidate": at}) for at in range(len(problem.candidates))]
     plan = Plan(study, Understanding(SCORE), {"": learner}, [sample], trials, len(problem.splits))
     with tempfile.TemporaryDirectory(prefix="lab-") as folder, writing(Path(folder)) as store:
