@@ -47,13 +47,13 @@ def one_search(signal, rows, scoring, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--searches", type=int, default=200)
-    searches = parser.parse_args().searches
+    parser.add_argument("--first-seed", type=int, default=1_000)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.searches)
     print("| labels | rows | scoring | covered | bias of `best_score_` | of `expected_score_` | half-width |")
     print("| --- " * 7 + "|")
     for signal, (rows, scoring) in SCENARIOS:
-        covered, *rest = np.mean(
-            [one_search(signal, rows, scoring, seed) for seed in range(searches)], axis=0
-        )
+        covered, *rest = np.mean([one_search(signal, rows, scoring, seed) for seed in seeds], axis=0)
         labels, figures = "signal" if signal else "noise", "{:+.3f} | {:+.3f} | {:.3f}".format(*rest)
         print(f"| {labels} | {rows} | {scoring} | {covered:.1%} | {figures} |", flush=True)
 

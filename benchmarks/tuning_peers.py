@@ -4,6 +4,7 @@ Classes are coded from 0, and their predictions are a probability for each. Ever
 """
 
 import time
+import warnings
 
 import lightgbm as lgb
 import numpy as np
@@ -93,9 +94,9 @@ def optuna_wilcoxon(x, y, classes, seed, seconds):
         return np.mean(losses)
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    search = optuna.create_study(
-        sampler=optuna.samplers.TPESampler(seed=seed), pruner=optuna.pruners.WilcoxonPruner(p_threshold=0.1)
-    )
+    with warnings.catch_warnings(action="ignore"):  # it is marked as experimental
+        pruner = optuna.pruners.WilcoxonPruner(p_threshold=0.1)
+    search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed), pruner=pruner)
     while time.process_time() < end:
         search.optimize(loss, n_trials=1)
     whole = [trial for trial in search.trials if trial.user_attrs["whole"]]

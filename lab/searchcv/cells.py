@@ -11,17 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from lab.analysis.correction import corrected_score
+from lab.analysis.correction import WIDENING, corrected_score, eval_units, weighted_mean
 from lab.analysis.evidence import Fit, Fold
 from lab.analysis.selection import EvalData
+from lab.core.keys import derive_rng
 from lab.core.study import Study, Trial
-from lab.core.task import EVAL, Split, Understanding
+from lab.core.task import EVAL, RESAMPLES, Split, Understanding
 from lab.engine.plan import Plan
 from lab.engine.runner import run_cells, start_workers
 from lab.engine.schedule import Schedule
 from lab.searchcv.learner import CandidateLearner, Problem
 from lab.searchcv.sample import ROWS, SCORE, SplitsSample
-from lab.stats.estimate import Estimate
+from lab.stats.bootstrap import standard_error
+from lab.stats.estimate import Estimate, Student
 from lab.stats.reasons import Why
 from lab.store.store import Store, writing
 
@@ -47,14 +49,9 @@ class Cells:
             by_row = EvalData.of(self._fold(ROWS), metric.sign)
             if np.allclose(by_row.scores, data.scores, rtol=1e-3, atol=0, equal_nan=True):
                 bounds = sorted(metric.sign * end for end in metric.bounds)
-                if (found := corrected_score(by_row)).has_interval:
+                if (found := _by_rows(by_row)).has_interval:
                     return found.within((bounds[0], bounds[1]))
-        own = by_split.splits.estimate(data.scores[data.order[0]])
-        shift = corrected_score(data).number - own.number if len(data.order) > 1 else 0.0
-        if math.isnan(shift):
-            return Estimate.null(Why.UNDEFINED)
-        value, low, high = (None if end is None else end + shift for end in (own.value, own.low, own.high))
-        return replace(own, value=value, low=low, high=high)
+        return _by_splits(data)
 
     def _fold(self, part: str) -> Fold:
         """Of the candidates that never failed, with `part` as their eval part."""
@@ -68,6 +65,32 @@ class Cells:
         sound = [at for at, row in enumerate(self.records) if not any("error" in each for each in row)]
         fits = [[fit(*cell) for cell in enumerate(self.records[at])] for at in sound]
         return Fold([Trial(at, {}) for at in sound], fits, self.sample.eval_to_fit)
+
+
+def _by_rows(data: EvalData) -> Estimate:
+    """The corrected score, with an interval no narrower than the winner's own.
+
+    The correction averages over many winners, which is steadier than the one that the user takes away.
+    """
+    assert data.pools is not None
+    drawn = data.pools[0].draw_weights(RESAMPLES, derive_rng("the winner's own"))
+    spread = WIDENING * standard_error(weighted_mean(data, data.order[0], drawn), units := eval_units(data))
+    found = corrected_score(data)
+    own = Student(found.number, spread, units - 1).estimate() if found.has_interval else found
+    return max(found, own, key=lambda each: (each.high or 0) - (each.low or 0))
+
+
+def _by_splits(data: EvalData) -> Estimate:
+    """The corrected score, with the winner's corrected t for as many splits as that score rests on."""
+    scores = data.scores[data.order[0]]
+    own = data.repeats.estimate(scores)
+    value = corrected_score(data).number if len(data.order) > 1 else own.number
+    if math.isnan(value):
+        return Estimate.null(Why.UNDEFINED)
+    late = len(scores) - data.reached[data.reached < len(scores)].max(initial=0)
+    wider = math.sqrt((1 / late + data.repeats.eval_to_fit) / (1 / len(scores) + data.repeats.eval_to_fit))
+    low, high = (None if end is None else value + wider * (end - own.number) for end in (own.low, own.high))
+    return replace(own, value=value, low=low, high=high)
 
 
 @contextmanager
