@@ -9,7 +9,6 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import seaborn as sns
 from matplotlib import ticker
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -25,8 +24,19 @@ MAX_MARKS = 2_000  # more points than this go into an SVG as an image, to keep t
 RC: dict[Any, Any] = {
     # A user's matplotlibrc (LaTeX text, a dark style) must not change a report.
     **{key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"},
-    **sns.axes_style("whitegrid"),
-    **sns.plotting_context("paper"),
+    **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"), 9.6),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 8.8),
+    **dict.fromkeys(("xtick.color", "ytick.color"), ".15"),
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.8,
+    "lines.solid_capstyle": "round",
+    "patch.edgecolor": "white",
+    "patch.force_edgecolor": True,
+    "patch.linewidth": 0.8,
+    "axes.grid": True,
+    "axes.axisbelow": True,
     "axes.prop_cycle": cycler(color=PALETTE),
     "axes.edgecolor": "#9ca3af",
     "axes.linewidth": 0.8,

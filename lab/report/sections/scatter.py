@@ -8,7 +8,6 @@ import numpy as np
 from lab.analysis.findings import Findings
 from lab.analysis.sample import SampleFindings
 from lab.analysis.search import Pick, SearchFindings
-from lab.lazy import load
 from lab.report import style
 from lab.report.blocks import Plot
 from lab.report.estimates import about, column, drawn, found, sample_title, trial_title
@@ -32,16 +31,7 @@ def test_against_eval(findings: Findings) -> Plot:
         for label_of_rung, shown, marker in _repeats(sample) or [(None, np.ones(len(x), bool), "o")]:
             if np.isfinite(x + y)[shown].any():
                 marks = {"s": marker_size(len(x)) ** 2 * 1.3, "marker": marker, "label": label_of_rung}
-                load("seaborn:scatterplot")(
-                    x=x[shown],
-                    y=y[shown],
-                    ax=ax,
-                    color=style.EVAL,
-                    linewidth=0.3,
-                    zorder=3,
-                    legend=False,
-                    **marks,
-                )
+                ax.scatter(x[shown], y[shown], color=style.EVAL, ec="white", lw=0.3, zorder=3, **marks)
         mark_picks(ax, sample, x, y)
         ax.set_xlabel(f"Eval {label}" + _bar_label(sample, "eval"))
         ax.set_ylabel(f"Test {label}" + _bar_label(sample, "test"))
