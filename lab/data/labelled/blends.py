@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from scipy.stats import fisher_exact
 
 from lab.data.labelled.remarks import Remarks
@@ -17,6 +18,7 @@ TIMES_USUAL = 4
 TRIED = 400  # rows of each class
 MOST_ROWS = 200_000  # of each class, among which neighbours are sought
 MOST_COLUMNS = 32
+TREE_COLUMNS = 8  # with more, a k-d tree is no quicker than comparing all rows
 MOST_CLASSES = 10
 FEW_VALUES = 20  # a column with no more may hold codes, which are not blended
 NEAR, FAR = 6, 40  # one end of a line is among a row's NEAR nearest rows, and the other among its FAR nearest
@@ -108,6 +110,9 @@ def _central(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _nearest(points: np.ndarray, rows: np.ndarray, pool: np.ndarray) -> np.ndarray:
     """For each of `rows` its nearest others in `pool`, the nearest first."""
     among, count = points[pool], min(FAR, len(pool) - 1)
+    if points.shape[1] <= TREE_COLUMNS:
+        near = pool[KDTree(among, balanced_tree=False).query(points[rows], count + 1)[1]]
+        return np.take_along_axis(near, np.argsort(near == rows[:, None], kind="stable")[:, :count], 1)
     squares, found = np.einsum("ij,ij->i", among, among), []
     for some in np.array_split(rows, -(-len(rows) // 20)):
         distance = squares - 2 * points[some] @ among.T
