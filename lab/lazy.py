@@ -1,5 +1,7 @@
 """Imports at the moment of need, and the command that installs an extra when one is missing."""
 
+import atexit
+import gc
 import importlib
 import re
 import sys
@@ -22,6 +24,15 @@ def load(path: str) -> Any:
             raise explained from error
         raise
     return getattr(loaded, name) if name else loaded
+
+
+def spare_imports() -> None:
+    """For a process of our own: search the libraries' objects for garbage seldom, and not at the end.
+
+    Left alone, those searches take a fifth of a short run.
+    """
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
 
 
 def missing_extra(package: str) -> InputError | None:

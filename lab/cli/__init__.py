@@ -9,7 +9,7 @@ import typer
 
 from lab.cli.commands import audit, check, init, list_studies, predict, prune, report, run, runs
 from lab.errors import LabError
-from lab.lazy import missing_extra
+from lab.lazy import missing_extra, spare_imports
 
 app = typer.Typer(
     help="Overfit Lab: how much of my tuned score is real?",
@@ -27,6 +27,7 @@ def main() -> None:
     """Exit codes: 0 done, 2 the input or the study is at fault, 1 anything else, 130 interrupted."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a column's name may be beyond a Windows code page
+    spare_imports()
     try:
         app()
     except LabError as error:

@@ -1,5 +1,6 @@
 """The life of a worker process. It imports little, so that it is set up before any library loads."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -12,6 +13,7 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 from lab.errors import LabError
+from lab.lazy import spare_imports
 
 STOPS = {signal.SIGINT, signal.SIGTERM}
 # These say where JAX works. Any other, such as JAX_ENABLE_X64, may change numbers, and no cell key holds it.
@@ -50,13 +52,17 @@ def start(job: bytes, uses_jax: bool) -> None:
     if uses_jax:
         claim_jax()
     threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
+    spare_imports()
     _state["packed"] = job
 
 
 def run(cell: Any, threads: int) -> Any:
-    if "job" not in _state:
-        _state["job"] = pickle.loads(_state["packed"])
-    return _state["job"].run(cell, threads)
+    if "job" in _state:
+        return _state["job"].run(cell, threads)
+    _state["job"] = pickle.loads(_state["packed"])
+    result = _state["job"].run(cell, threads)
+    gc.freeze()  # without psutil, loky collects garbage every second, and would search all the libraries
+    return result
 
 
 def _die_with(driver: int) -> None:
