@@ -17,15 +17,16 @@ class Forecast(NamedTuple):
     cells: int  # of the whole study
     later: int  # of those, the ones that no search has asked for yet; the store may have some
     disk: int  # bytes, for the missing and the later cells
+    whole: Counts  # as `cells`, by kind
 
 
 def forecast(schedule: Schedule) -> Forecast:
     if schedule.queue.is_empty:
-        return Forecast(asked(schedule).total(), 0, 0)
+        return Forecast(asked(schedule).total(), 0, 0, asked(schedule))
     later = expected(schedule.plan) - asked(schedule)
     missing = Counter((cell.sample, cell.split.refit) for cell in schedule.queue.missing)
-    cells = (asked(schedule) + later).total()
-    return Forecast(cells, later.total(), disk(schedule.plan, missing + later))
+    whole = asked(schedule) + later
+    return Forecast(whole.total(), later.total(), disk(schedule.plan, missing + later), whole)
 
 
 def asked(schedule: Schedule) -> Counts:

@@ -106,7 +106,7 @@ class RunOptions:
         Mapping[str, Any] | None, Option("Keys of the study file to change.", "KEY=VALUE", list[str])
     ] = None
     jobs: Annotated[
-        int | None, Option("Worker processes; by default one for each usable core.", "N", int)
+        int | None, Option("Worker processes; by default every usable core is used.", "N", int)
     ] = None
     scheduler: Annotated[str | None, Option("Run the cells on this Dask scheduler.", "ADDRESS")] = None
     out: Annotated[Folder, Option("The output folder; by default results/runs/STUDY.", "DIR", Path)] = None

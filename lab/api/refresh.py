@@ -8,6 +8,7 @@ from pathlib import Path
 from lab.api.results import Results
 
 MIN_PAUSE_SECONDS = 30
+MIN_SECONDS_LEFT = 15  # any nearer the end, it would only hold up the final report
 PAUSE_FACTOR = 20  # reports take at most a twentieth of one core
 
 
@@ -19,8 +20,8 @@ class Refresher:
         self._thread: threading.Thread | None = None
         self._due = 0.0
 
-    def poke(self) -> None:
-        if time.monotonic() >= self._due:
+    def poke(self, seconds_left: float) -> None:
+        if seconds_left >= MIN_SECONDS_LEFT and time.monotonic() >= self._due:
             self._due = float("inf")
             self._thread = threading.Thread(target=self._write, daemon=True)
             self._thread.start()

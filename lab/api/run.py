@@ -162,8 +162,8 @@ def _fit(
     ahead: Forecast,
 ) -> int:
     """Returns how many cells can run at once."""
-    queue, rounds, later = schedule.queue, schedule.rounds, ahead.later
-    estimate, due = None, 0.0
+    queue, rounds, later = schedule.queue, schedule.rounds, ahead.whole - asked(schedule)
+    left, due = None, 0.0
     if queue.is_empty:
         recorder.save()
         return usable_cores(request.jobs)
@@ -175,18 +175,15 @@ def _fit(
             for slots in run_cells(schedule, workers):
                 recorder.save()
                 if rounds != schedule.rounds:
-                    rounds, later = schedule.rounds, max(ahead.cells - asked(schedule).total(), 0)
-                if estimate is None or time.monotonic() > due:  # it reads every trial, so not at every cell
-                    estimate, due = queue.seconds_left(slots), time.monotonic() + TICK_SECONDS
-                total, left = len(queue.missing), estimate
-                if not queue.is_empty:  # later rounds count as cells like the open ones
-                    left = left and left * (1 + later / (total - queue.done - queue.failed))
-                    total += later
+                    rounds, later = schedule.rounds, ahead.whole - asked(schedule)
+                if left is None or time.monotonic() > due:  # it reads every trial, so not at every cell
+                    left, due = queue.seconds_left(slots, later), time.monotonic() + TICK_SECONDS
+                total = len(queue.missing) + (0 if queue.is_empty else later.total())
                 update(total, queue.done, queue.failed, slots, left)
                 if queue.past_first_repeat and not queue.any_succeeded:
                     break  # a whole repeat failed, and so would the rest
                 if refresher and queue.past_first_repeat and not queue.is_empty:
-                    refresher.poke()
+                    refresher.poke(left or 0)
     return slots if request.scheduler else usable_cores(request.jobs)
 
 

@@ -52,6 +52,10 @@ class Learner(ABC):
     def fit(self, inputs: Any, params: Params, seed: int, threads: int) -> Model:
         """Fit on the fit and stop rows, with effective `params`. `threads` must change no number."""
 
+    def is_light(self, inputs: Any) -> bool:
+        """Whether a fit on `inputs` is short, frees the interpreter, and is safe beside others in threads."""
+        return False
+
     def lesson(self, diagnostics: Sequence[dict[str, Any]]) -> Any:
         """What a refit takes over from a trial's cells, such as their number of trees: JSON for its key."""
         return None

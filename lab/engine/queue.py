@@ -2,13 +2,16 @@
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from statistics import fmean
 
-from lab.core.task import Sample
+from lab.core.task import Refit, Sample
 from lab.engine.plan import Cell
 from lab.store.store import CellResult
 
-Kind = tuple[int, str]  # cells of one size and one trial take about as long
+Kind = tuple[int, Refit, str]  # cells of one size and one trial take about as long
+# In cells of its search, until one has been timed. It grows three times the trees, on at least as many rows.
+COST: dict[Refit, float] = {"": 1, "half": 2, "train": 4, "all": 4}
 
 
 class CellQueue:
@@ -24,7 +27,7 @@ class CellQueue:
         self.done = self.failed = 0
 
     def _kind(self, cell: Cell) -> Kind:
-        return self._sizes[cell.sample], repr((cell.learner, cell.params))
+        return self._sizes[cell.sample], cell.split.refit, repr((cell.learner, cell.params))
 
     @property
     def is_empty(self) -> bool:
@@ -70,18 +73,25 @@ class CellQueue:
             self.done += 1
             self._seconds[self._kind(cell)].append(result.seconds)
 
-    def seconds_left(self, slots: int) -> float | None:
-        """From each trial's own cells so far; else from other trials', in proportion to the size."""
+    def seconds_left(self, slots: int, later: Mapping[tuple[int, Refit], int] | None = None) -> float | None:
+        """From each trial's own cells so far; else from other trials', in proportion to the size.
+
+        `later` counts the cells that later rounds will ask for, by their sample and the rows of a refit.
+        """
         known = {kind: fmean(seconds) for kind, seconds in self._seconds.items()}
         if not known:
             return None
-        per_row = fmean(seconds / size for (size, _), seconds in known.items())
+        plain = [(size, seconds / COST[refit]) for (size, refit, _), seconds in known.items()]
+        per_row = fmean(seconds / size for size, seconds in plain)
         typical = {
-            size: fmean([seconds for kind, seconds in known.items() if kind[0] == size] or [per_row * size])
+            size: fmean([seconds for own, seconds in plain if own == size] or [per_row * size])
             for size in set(self._sizes)
         }
-        cost = {kind: known.get(kind, typical[kind[0]]) for kind in self._open}
-        total = sum(cost[kind] * count for kind, count in self._open.items())
+        counts = self._open.copy()
+        for (position, refit), count in (later or {}).items():
+            counts[self._sizes[position], refit, ""] += count
+        cost = {kind: known.get(kind, typical[kind[0]] * COST[kind[1]]) for kind in counts}
+        total = sum(cost[kind] * count for kind, count in counts.items())
         running = list(self._started.items())[:slots]
         spent = sum(min(time.monotonic() - start, cost[self._kind(cell)]) for cell, start in running)
-        return (total - spent) / max(min(slots, self._open.total()), 1)
+        return (total - spent) / max(min(slots, counts.total()), 1)

@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from math import prod
 from pathlib import Path
 
+from lab.core.task import Split
 from lab.engine.plan import Cell, Plan
 from lab.engine.schedule import Schedule
 from lab.engine.worker import Job
@@ -15,6 +16,7 @@ from lab.lazy import load
 from lab.store.store import BYTES_PER_OUTPUT, CellResult
 
 TICK_SECONDS = 0.5
+MOST_THREADED_CELLS = 200  # beyond them, waiting for the interpreter costs more than starting processes
 DISK_RESERVE = 30_000_000  # for the write-ahead log and the report
 
 
@@ -43,9 +45,21 @@ def check_disk(folder: Path, need: int) -> None:
 
 def start_workers(plan: Plan, cells: int, jobs: int | None, scheduler: str | None) -> Workers:
     job = Job(plan.learners, plan.samples)
-    return (
-        load("lab.engine.cluster:Cluster")(job, scheduler) if scheduler else local_workers(job, cells, jobs)
-    )
+    if scheduler:
+        return load("lab.engine.cluster:Cluster")(job, scheduler)
+    short = jobs is None and cells <= MOST_THREADED_CELLS and not job.uses_jax
+    return local_workers(job, cells, jobs, _light_learners(plan) if short else ())
+
+
+def _light_learners(plan: Plan) -> set[str]:
+    """The trials' learners, if all are light on the most rows that they get, and the metric is our own."""
+    names = {trial.learner for trial in plan.trials}
+    if plan.understanding.metric.external:
+        return set()
+    largest = max(reversed(plan.samples), key=lambda sample: sample.size)
+    splits = [Split(0, 0)] + [Split(0, 0, "all")] * bool(plan.study.model)
+    light = (plan.learners[name].is_light(inputs) for inputs in map(largest.inputs, splits) for name in names)
+    return names if all(light) else set()
 
 
 def run_cells(schedule: Schedule, workers: Workers) -> Iterator[int]:

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -22,6 +23,11 @@ def _thread_pools(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def one_thread() -> AbstractContextManager[object]:
+    """The order of a threaded sum can change its last bits, so only a learner may ask for threads."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
 @dataclass(frozen=True)
 class Job:
     """What every cell of a run needs; shipped once to each worker."""
@@ -37,11 +43,14 @@ class Job:
         return digest([learner.identity() for learner in self.learners.values()])
 
     def run(self, cell: Cell, threads: int) -> CellResult:
+        with one_thread():
+            return self.attempt(cell, threads)
+
+    def attempt(self, cell: Cell, threads: int) -> CellResult:
+        """As `run`, for a caller that holds `one_thread`."""
         start = time.perf_counter()
         try:
-            # The order of a threaded sum can change its last bits, so only a learner may ask for threads.
-            with _thread_pools(len(sys.modules)).limit(limits=1):
-                result = self._fit_and_score(cell, threads)
+            result = self._fit_and_score(cell, threads)
         except UnsoundError:
             raise
         except Exception as error:

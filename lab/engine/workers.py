@@ -1,8 +1,9 @@
-"""Where cells run on this machine: in the calling process, or in joblib's worker processes."""
+"""Where cells run on this machine: in the calling process, its threads, or joblib's worker processes."""
 
 import multiprocessing
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -12,7 +13,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from lab.engine import process
 from lab.engine.plan import Cell
-from lab.engine.worker import Job
+from lab.engine.worker import Job, one_thread
 from lab.errors import LabError
 from lab.store.store import CellResult
 
@@ -38,7 +39,7 @@ class Workers(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Stop at once, without waiting for running cells."""
+        """Stop at once. Only threads, which cannot be killed, finish their cells first."""
 
 
 class InProcess(Workers):
@@ -55,6 +56,34 @@ class InProcess(Workers):
 
     def close(self) -> None:
         pass
+
+
+class Threads(InProcess):
+    """For a run so short that starting processes would be much of it.
+
+    Only the `light` learners' cells go to threads. The others, such as a reference's, run in the caller's.
+    """
+
+    backlog = 1
+
+    def __init__(self, job: Job, count: int, light: Collection[str]) -> None:
+        super().__init__(job, 1)
+        self._count, self._light = count, light
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(one_thread())  # the limit is the whole process's
+        self._executor = ThreadPoolExecutor(count)
+        self._cleanup.callback(self._executor.shutdown, cancel_futures=True)
+
+    def slots(self) -> int:
+        return self._count
+
+    def submit(self, cell: Cell) -> Future[CellResult]:
+        if cell.learner not in self._light:
+            return super().submit(cell)
+        return self._executor.submit(self._job.attempt, cell, 1)
+
+    def close(self) -> None:
+        self._cleanup.close()
 
 
 class Processes(Workers):
@@ -105,10 +134,12 @@ def usable_cores(jobs: int | None) -> int:
     return jobs or joblib.cpu_count()
 
 
-def local_workers(job: Job, cells: int, jobs: int | None) -> Workers:
+def local_workers(job: Job, cells: int, jobs: int | None, light: Collection[str] = ()) -> Workers:
     cores = usable_cores(jobs)
     count = min(cores, cells)
     threads = max(min(cores, joblib.cpu_count()) // count, 1)
     if count == 1 and not job.uses_jax:
         return InProcess(job, threads)
+    if light:
+        return Threads(job, count, light)
     return Processes(job, count, threads)

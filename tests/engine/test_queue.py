@@ -29,3 +29,13 @@ def test_time_left_is_unknown_until_a_cell_ends_and_then_follows_each_trials_own
     assert waiting.seconds_left(2) == pytest.approx(36)
     waiting.finish(waiting.take(), CellResult(30.0))
     assert waiting.seconds_left(2) == pytest.approx(21)
+
+
+def test_time_left_counts_later_rounds_on_every_slot_and_refits_as_longer_cells():
+    waiting = queue(2)
+    for _ in range(2):
+        cell = waiting.take()
+        waiting.finish(cell, CellResult(SECONDS[cell.params["trial"]]))
+    assert waiting.seconds_left(4) == pytest.approx(1)
+    assert waiting.seconds_left(4, {(0, ""): 7}) == pytest.approx((1 + 7 * 12) / 4)
+    assert waiting.seconds_left(4, {(0, "all"): 7}) > 2 * waiting.seconds_left(4, {(0, ""): 7})

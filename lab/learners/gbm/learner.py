@@ -25,6 +25,7 @@ VERSION = 3
 
 # Left alone, LightGBM sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
 HISTOGRAM_MB = 1024
+LIGHT_VALUES = 250_000  # rows x columns, on which even deep trees take only seconds
 FILE = "lightgbm.txt"
 
 # The order of rows that scores an array soonest, by its id and while it lives: cells share their test rows.
@@ -70,6 +71,10 @@ class GbmLearner(Learner):
 
     def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> GbmModel:
         return self._fit(inputs, params, seed)
+
+    def is_light(self, inputs: TableInputs) -> bool:
+        trees = len(inputs.classes) if inputs.objective == "multiclass" else 1
+        return (inputs.x_fit.size + inputs.x_stop.size) * trees <= LIGHT_VALUES
 
     def lesson(self, diagnostics: Sequence[dict[str, Any]]) -> Any:
         return mean_stop(diagnostics)
