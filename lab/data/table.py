@@ -8,13 +8,13 @@ import numpy as np
 
 Objective = Literal["binary", "multiclass", "regression"]
 
-UNSEEN = -1.0  # the code of a category that the train period does not have
+UNSEEN = -1.0  # the code of a category that the table does not have, in new rows
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    categories: tuple[str, ...] | None = None  # of the train period, sorted; None for a numeric column
+    categories: tuple[str, ...] | None = None  # the train period's, then the test's; None for numbers
 
 
 @dataclass(frozen=True, eq=False)

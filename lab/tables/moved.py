@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lab.core.keys import derive_rng
-from lab.data.table import UNSEEN, Column
+from lab.data.table import Column
 
 MOST_COLUMNS = 10
 MOST_ROWS, MOST_CELLS = 20_000, 2_000_000  # of each side
@@ -50,6 +50,4 @@ def _median(values: np.ndarray) -> str:
 
 
 def _name(code: float, categories: tuple[str, ...]) -> str:
-    if np.isnan(code):
-        return "missing"
-    return "unseen" if code == UNSEEN else f"'{categories[int(code)][:30]}'"
+    return "missing" if np.isnan(code) else f"'{categories[int(code)][:30]}'"

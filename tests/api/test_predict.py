@@ -83,6 +83,17 @@ def test_python_the_command_a_copy_and_plain_lightgbm_agree(tmp_path, target):
         assert (said == np.where(plain[:, 0] > 0.5, "yes", "no")).all()
 
 
+def test_the_final_model_learns_a_category_that_begins_in_the_test_period(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"day": pd.date_range("2020", periods=600), "shop": rng.choice(["a", "b"], 600)})
+    frame.loc[490::2, "shop"] = "new"
+    frame["sales"] = 10 * (frame["shop"] == "new") + rng.normal(size=600)
+    budget = {"trials": [{"alpha": 0.001}], "repeats": 1, "folds": 1, "jobs": 1, "report": False}
+    results = lab.run("table-linear", data=frame, target="sales", time="day", out=tmp_path, **budget)
+    assert results.outputs(0)["output"].max() < 1
+    assert results.model.predict(pd.DataFrame({"shop": ["new", "a"]})) == pytest.approx([10, 0], abs=0.7)
+
+
 def test_labels_keep_their_type_and_a_tuned_threshold_decides(cheap_run):
     data = churn().assign(churned=lambda rows: rows["churned"] == "yes")
     model = cheap_run(data=data, metric="f1", set=TWO).model

@@ -71,8 +71,8 @@ def build_table(
         if isinstance(feature, Feature):
             x[:, len(columns)] = feature.train
             later = frames[-1][name] if name in frames[-1] else in_each(name)[-1]
-            x_test[:, len(columns)] = feature.code(later.iloc[test_rows], data, remarks)
-            columns.append(feature.coding)
+            coding, x_test[:, len(columns)] = feature.code(later.iloc[test_rows], data, remarks)
+            columns.append(coding)
         else:
             left_out.setdefault(feature, []).append(name)
     reasons = [f"Left out {reason}: {quoted(found, 40)}." for reason, found in left_out.items()]

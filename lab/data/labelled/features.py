@@ -15,6 +15,7 @@ from lab.data.read import Reading, ReadOptions
 from lab.data.read.names import is_made_up, place
 from lab.data.read.numbers import ALWAYS_MISSING, POWERS, TEXT, not_a_number, try_numbers
 from lab.data.read.times import look_like_dates, parse_times, try_times
+from lab.data.table import UNSEEN
 
 CONSTANT = "as constant or empty in the train period"
 DATE = "as dates (order the rows by one with --time, or use one as a number with --set data.keep=NAME)"
@@ -33,10 +34,16 @@ class Feature:
     coding: ColumnCoding
     train: np.ndarray
 
-    def code(self, cells: pd.Series, data: TableData, remarks: Remarks) -> np.ndarray:
-        """The test period's cells."""
-        options = self.coding.as_trained(data) if data.test_file is None else data
-        return self.coding.code(cells, options, remarks, OTHERWISE + self.coding.name)
+    def code(self, cells: pd.Series, data: TableData, remarks: Remarks) -> tuple[ColumnCoding, np.ndarray]:
+        """The test period's cells. Its new categories get the next codes, since later fits train on it."""
+        coding = self.coding
+        options = coding.as_trained(data) if data.test_file is None else data
+        values = coding.code(cells, options, remarks, OTHERWISE + coding.name)
+        if coding.categories is not None and (new := values == UNSEEN).any():
+            levels = find_levels(cells[new], coding.match_case)
+            values[new] = len(coding.categories) + levels.codes
+            coding = coding.model_copy(update={"categories": (*coding.categories, *levels.names)})
+        return coding, values
 
 
 def table_coding(columns: list[ColumnCoding], reading: Reading, data: TableData) -> dict[str, Any]:

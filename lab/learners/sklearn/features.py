@@ -21,7 +21,7 @@ TEXT_TYPES = (object, str, "object", "O", "str", "string")
 
 
 def to_frame(x: np.ndarray, columns: tuple[Column, ...]) -> pd.DataFrame:
-    """Real names and pandas categories. A category that the train period lacks is missing."""
+    """Real names and pandas categories. A category that the table lacks is missing."""
     return pd.DataFrame(
         {
             column.name: values
