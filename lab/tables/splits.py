@@ -82,7 +82,7 @@ class Splitter:
             rng = derive_rng(self.seed, split.repeat // len(ROLES))
             fold = deal(len(ROLES), rng, len(rows.y), whole, labels)
             return np.select([fold == turn, fold == (turn + 1) % len(ROLES)], [EVAL, STOP], FIT)
-        return random_roles(len(rows.y), rng, labels) if whole is None else group_roles(whole, rng, labels)
+        return ROLES[deal(len(ROLES), rng, len(rows.y), whole, labels)]
 
     def _purged(self, roles: Callable[[float], np.ndarray], time: np.ndarray) -> np.ndarray:
         """Eval rows keep their place, and stop rows theirs against fit rows.
@@ -162,20 +162,12 @@ def _one_role_each(roles: np.ndarray, group: np.ndarray, rng: np.random.Generato
 
 def random_roles(count: int, rng: np.random.Generator, strata: np.ndarray | None = None) -> np.ndarray:
     """Deals every ten items eight, one and one. With `strata`, the ten are neighbours in that value."""
-    order = rng.permutation(count)
-    if strata is not None:
-        order = order[np.argsort(strata[order], kind="stable")]
-    roles = np.empty(count, np.int8)
-    roles[order] = rng.permuted(np.tile(ROLES, (-(-count // len(ROLES)), 1)), axis=1).ravel()[:count]
-    return roles
+    return ROLES[deal(len(ROLES), rng, count, None, strata)]
 
 
 def group_roles(group: np.ndarray, rng: np.random.Generator, labels: np.ndarray | None = None) -> np.ndarray:
-    """Deals whole groups, numbered from 0. With `labels`, they are stratified by their mean label."""
-    sizes = np.bincount(group)
-    return random_roles(len(sizes), rng, None if labels is None else np.bincount(group, labels) / sizes)[
-        group
-    ]
+    """Deals whole groups. With `labels`, they are stratified by their mean label."""
+    return ROLES[deal(len(ROLES), rng, len(group), group, labels)]
 
 
 def time_roles(
