@@ -47,6 +47,12 @@ def make_folds(table: Table, data: TableData, study: Study, timing: Timing, rema
         f"The train period has {_describe(fold.train)}.",
         f"The test period has {_describe(table.test)}.",
     ]
+    if data.source is None and table.objective != "multiclass":
+        what, form = ("positive share", ".1%") if table.objective == "binary" else ("mean", ",.4g")
+        remarks.notes.append(
+            f"The label's {what} is {fold.train.y.mean():{form}} in the train period and "
+            f"{table.test.y.mean():{form}} in the test period."
+        )
     return [fold]
 
 

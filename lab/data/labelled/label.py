@@ -93,12 +93,10 @@ def code_label(train: pd.Series, test: pd.Series, data: TableData, remarks: Rema
     for column, numbers in ((train, values), (test, later)):
         if (wild := ~(np.abs(numbers) < 1e30)).any():
             raise InputError(f"{place(column, int(wild.argmax()))}, but a label must be a number below 1e30.")
+    every = np.concatenate([values, later])
     if name not in data.keep:
-        _check_sentinel(str(name), np.concatenate([values, later]))
-    remarks.notes.append(
-        f"The label '{name}' is a number to predict, with mean {values.mean():,.4g} in the train period and "
-        f"{later.mean():,.4g} in the test period."
-    )
+        _check_sentinel(str(name), every)
+    remarks.notes.append(f"The label '{name}' is a number to predict, with mean {every.mean():,.4g}.")
     return Label("regression", values, later)
 
 
@@ -200,10 +198,10 @@ def _multiclass(train: pd.Series, test: pd.Series, data: TableData, remarks: Rem
     words = tuple(names[key] for key in order)
     if not np.ptp(y_test):
         raise InputError(f"The test period has one class only: '{train.name}' is '{words[y_test[0]]}'.")
+    shares = np.bincount(np.r_[y, y_test]) / (len(y) + len(y_test))
     remarks.notes.append(
         f"The label '{train.name}' has {count} classes: {quoted(list(map(str, words)), 12)}. "
-        f"The commonest is {counts.max() / len(y):.1%} of the train period, and the rarest "
-        f"{counts.min() / len(y):.1%}."
+        f"The commonest is {shares.max():.1%} of the rows, and the rarest {shares.min():.1%}."
     )
     return Label("multiclass", y.astype(np.float64), y_test.astype(np.float64), words)
 
@@ -230,8 +228,8 @@ def _binary(train: pd.Series, test: pd.Series, levels: Levels, data: TableData, 
                 f"{len(labels):,} rows. It needs at least {least} of each class."
             )
     remarks.notes.append(
-        f"The label is '{train.name}', and the positive one is '{shown}': {y.mean():.1%} of the train period "
-        f"and {y_test.mean():.1%} of the test period."
+        f"The label is '{train.name}', and the positive one is '{shown}': "
+        f"{np.r_[y, y_test].mean():.1%} of the rows."
     )
     names = _names(train, levels, classes)
     other = names[counts.index[counts.index != positive][0]] if len(counts) == 2 else f"not {shown}"
