@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from lab import lazy
-from lab.analysis.evidence import Evidence, Fit
+from lab.analysis.evidence import Evidence, Fit, Fold
 from lab.analysis.findings import RunFindings, analyse
+from lab.analysis.selection import EvalData
 from lab.api.history import find_run, folder_of
 from lab.api.model import FOLDER, UnloadableError, assemble, describe, load_model, model_files
 from lab.api.public import public
@@ -18,6 +19,7 @@ from lab.core.learner import Model
 from lab.core.registry import TASKS
 from lab.core.sizes import format_size, parse_size
 from lab.core.task import EVAL, TEST
+from lab.core.task import MODEL as REFITTED
 from lab.errors import InputError, unknown
 from lab.report.folder import MODEL, RUN_TABLES, save
 from lab.report.page import Written
@@ -25,6 +27,8 @@ from lab.report.tables import csv
 from lab.report.verdict import headline
 from lab.report.write import write_report
 from lab.store.store import Store
+
+SELECTED = "selected"
 
 
 class Results:
@@ -143,25 +147,36 @@ class Results:
         )
 
     def outputs(
-        self, trial: int, part: str = TEST, *, repeat: int | None = None, size: Any = None, draw: int = 0
+        self,
+        trial: int | str,
+        part: str = TEST,
+        *,
+        repeat: int | None = None,
+        size: Any = None,
+        draw: int = 0,
     ) -> pd.DataFrame:
         """What a trial said for each row of a part, fold after fold.
 
         Args:
-            trial: Its number, as in trials.csv.
+            trial: Its number, as in trials.csv; "selected", for each fold's own winner; or "model", for the
+                refitted model on the test rows. These two are behind `selected.test` and `model.test`.
             part: eval, row_holdout, day_holdout or test.
             repeat: One repeat's model. By default their average or, for eval, every repeat's own rows.
             size: Of a sweep; by default the largest.
             draw: Which sample of that size.
         """
         folds = self._sample(size, draw).folds
+        if trial == REFITTED:
+            if not all(REFITTED in fold.references for fold in folds):
+                raise InputError("This sample has no refitted model. Run the study with --set model=1.")
+            folds = [fold.references[REFITTED] for fold in folds]
+        elif isinstance(trial, str) and trial != SELECTED:
+            raise unknown("trial", trial, (SELECTED, REFITTED))
         if part not in folds[0].scores:
             raise unknown("part", part, folds[0].scores)
         frames = []
         for number, fold in enumerate(folds):
-            fits = next(
-                (fits for each, fits in zip(fold.trials, fold.fits, strict=True) if each.number == trial), []
-            )
+            fits = self._fits(fold, trial)
             marks = {"fold": number} if len(folds) > 1 else {}
             if repeat is not None:
                 frames += [
@@ -172,13 +187,24 @@ class Results:
                     _frame(fit, part, fit.output(part), marks | {"repeat": at}) for at, fit in enumerate(fits)
                 ]
             elif fits:
-                frames += [_frame(fits[0], part, fold.bagged(part, fold.position(trial)), marks)]
+                total = sum(fit.output(part).astype(np.float64) for fit in fits)
+                frames += [_frame(fits[0], part, np.divide(total, len(fits)), marks)]
         if not frames:
             raise InputError(
                 f"There is no such cell: trials run to {folds[0].trials[-1].number}, "
                 f"repeats to {folds[0].repeats - 1}."
             )
         return pd.concat(frames, ignore_index=True)
+
+    def _fits(self, fold: Fold, trial: int | str) -> list[Fit]:
+        if trial == REFITTED:
+            return [fits[0] for fits in fold.fits]
+        if trial == SELECTED:
+            order = EvalData.of(fold, self.run.understanding.metric.sign).order
+            return fold.fits[order[0]] if len(order) else []
+        return next(
+            (fits for each, fits in zip(fold.trials, fold.fits, strict=True) if each.number == trial), []
+        )
 
     def _sample(self, size: Any, draw: int) -> Evidence:
         wanted = self.run.samples[-1].size if size is None else parse_size(size)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import ks_2samp
+from sklearn.metrics import roc_auc_score
 
 from lab.core.study import Study
 from lab.core.task import Split
@@ -157,6 +158,22 @@ def test_more_repeats_of_a_study_in_folds_only_add_cells(cheap_run, fits):
     assert len(fits) == 4 * 2
     cheap_run(**options, repeats=2)
     assert len(fits) == 4 * 2 * 2
+
+
+def test_the_outputs_behind_the_pooled_scores_can_be_had(cheap_run):
+    results = cheap_run(time=None, folds=3, trials=4, repeats=2, set={"model": 2})
+    for name in ("selected", "model"):
+        rows = results.outputs(name)
+        assert sorted(rows["row"]) == list(range(1500))
+        score = roc_auc_score(rows["label"], rows["output"])
+        assert results.summary["samples"][0][name]["test"] == pytest.approx(score)
+
+
+def test_the_labels_of_two_periods_are_compared_only_where_there_are_two():
+    share = (SMALL["churned"] == "yes").mean()
+    one, several = (" ".join(task(SMALL, {"folds": count}).understanding.notes) for count in (1, 3))
+    assert f"{share:.1%} of the rows" in several and "% in the test period" not in several
+    assert "% in the test period" in one
 
 
 def test_moved_columns_are_ranked_by_their_distance_beyond_chance():
