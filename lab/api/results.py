@@ -24,7 +24,6 @@ from lab.errors import InputError, unknown
 from lab.report.folder import MODEL, RUN_TABLES, save
 from lab.report.page import Written
 from lab.report.tables import csv
-from lab.report.verdict import headline
 from lab.report.write import write_report
 from lab.store.store import Store
 
@@ -35,7 +34,7 @@ class Results:
     """A snapshot of one run of an output folder. Findings are computed when first asked for."""
 
     def __init__(self, folder: Path, run: int | None = None, trust: str | Sequence[str] = ()) -> None:
-        self.folder, self._trust = folder, trust
+        self.folder, self._number, self._trust = folder, run, trust
         self.refit: Callable[[], list[Model]] | None = None  # in the run's own process: the members afresh
         self.run = find_run(Store(folder), run)
 
@@ -45,11 +44,13 @@ class Results:
 
     @cached_property
     def _report(self) -> Written:
-        return write_report(self.run, self.findings, None)
+        return write_report(self.run, self.findings, None, folder=self.folder, number=self._number)
 
     def write_report(self, *, interim: bool = False) -> Written:
         """Write report.html, trials.csv, summary.json and, unless `interim`, the figures and tables."""
-        self._report = write_report(self.run, self.findings, self.folder, interim=interim)
+        self._report = write_report(
+            self.run, self.findings, self.folder, interim=interim, number=self._number
+        )
         if not interim:
             self._write_tables()
         return self._report
@@ -121,7 +122,7 @@ class Results:
         return self._report.tables
 
     def __repr__(self) -> str:
-        return f"<Results in {self.folder}: {headline(self.findings.main)}>"
+        return f"<Results in {self.folder}: {self._report.headline}>"
 
     def _repr_html_(self) -> str:
         return self._report.card

@@ -95,6 +95,7 @@ def prepare(request: Request) -> Plan:
         references[role] = [Trial(0, {}, role, f"({role})")]
 
     task = task_type(study)
+    task.understanding.facts["default_size"] = task.default_size  # so that the verdict can offer a larger one
     if request.size_is_shipped and len(study.size) == 1 and study.size[0] > task.default_size:
         study = study.model_copy(update={"size": ()})
     sizes = study.size or (task.default_size,)

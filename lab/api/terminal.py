@@ -36,13 +36,18 @@ def frame_table(frame: "pd.DataFrame") -> Table:
 
 
 def show_report(screen: Console, written: "Written") -> None:
-    screen.print("\nVerdict", style="bold")
-    for sentence in written.verdict:
-        screen.print(f"  {sentence}")
+    from lab.report.page import command_apart
+
+    screen.print(f"\n{written.subtitle}\n" if written.subtitle else "")
+    screen.print("Verdict", style="bold")
+    for part in written.verdict:
+        lead, command = command_apart(part)
+        screen.print(f"  {lead}", style="bold" if part == written.headline else None)
+        if command:
+            screen.print(f"      {command}")
     for warning in written.warnings:
         screen.print(f"  Warning: {warning}", style="yellow")
-    screen.print(f"\n{written.headline}" if written.headline else "", style="bold")
-    screen.print(f"Report: {written.path}")
+    screen.print(f"\nReport: {written.path}")
 
 
 def format_duration(seconds: float) -> str:

@@ -1,4 +1,4 @@
-"""What eval scores alone say of a search: its progress, its winner's corrected score, and what is missing."""
+"""What eval scores alone say of a search: its progress, and its winner's corrected score."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from lab.audits.trials_analysis import AuditFindings
 from lab.core.settings import Params
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section
-from lab.report.estimates import about, trial_title
+from lab.report.estimates import about
 from lab.report.reasons import spell
 from lab.report.sections.selection import top_trials
 from lab.report.wording import count, number, with_interval
@@ -17,21 +17,13 @@ from lab.report.wording import count, number, with_interval
 DROPPED_EARLY = {"pruned", "earlier halving round"}
 
 
-def headline(sample: AuditFindings) -> str:
-    who = style.capitalised(trial_title(sample, sample.winner.trial))
-    start = f"{who} was selected with an eval score of {number(sample.winner.eval.value)}"
-    if sample.corrected.value is None:
-        return f"{start}; these scores cannot tell how much of that is luck."
-    return f"{start}; corrected for selection, it is {with_interval(sample.corrected)}."
-
-
 def correction(sample: AuditFindings, table: TrialTable) -> tuple[list[str], list[str]]:
-    """The verdict on the corrected score, and a warning where it cannot allow for all of the selection."""
+    """The sentences on the corrected score, and a warning where it cannot allow for all of the selection."""
     corrected, seen = sample.corrected, sample.winner.eval.value
     if corrected.value is None:
         return [], []
     sentence = (
-        f"Corrected for the luck of winning among {count(len(sample.trials), 'trial')}, the eval score of "
+        f"Corrected for the luck of winning among {count(len(sample.trials), 'trial')}, the validation score of "
         f"{number(seen)} becomes {with_interval(corrected)}. That comes from selecting on some folds and "
         "scoring on the others (BBC-F), so it cannot show a leak between folds, or drift. "
         + spell(corrected.reason)
@@ -40,32 +32,15 @@ def correction(sample: AuditFindings, table: TrialTable) -> tuple[list[str], lis
     causes += ["The search dropped trials early by their scores"] * bool(DROPPED_EARLY & {*table.left_out})
     warnings = [
         f"{cause}. The corrected score allows only for the last choice among the finished trials, so it may "
-        "still be too hopeful."
+        "still be too optimistic."
         for cause in causes[:1]
     ]
     return [sentence.strip()], warnings
 
 
-def what_is_missing(sample: AuditFindings) -> list[str]:
-    """The verdict's sentences for trials without a test score."""
-    sentences = [
-        "The trials have no test score, so the audit cannot show how they do on data that the search never "
-        "saw. If a column holds such scores, name it with --test COL (in Python, test=).",
-        "To test the best trials properly, run them as a study: in Python, "
-        "lab.run(data=..., target=..., trials=result.best_trials()).",
-    ]
-    if sample.corrected.value is not None:
-        return sentences
-    return [
-        f"The best of {count(len(sample.trials), 'eval score')} is {number(sample.winner.eval.value)}. A "
-        "winner's score is flattered by the luck of winning, and here that cannot be taken out. "
-        + spell(sample.corrected.reason),
-        *sentences,
-    ]
-
-
-def search(findings: Findings[AuditFindings]) -> Section:
-    return Section("The search", lambda: [_progress(findings), top_trials(findings)])
+def search(findings: Findings[AuditFindings], corrected: list[str]) -> Section:
+    answer = corrected or [f"The winner's luck cannot be taken out. {spell(findings.main.corrected.reason)}"]
+    return Section("The search", lambda: [_progress(findings), top_trials(findings)], answer)
 
 
 def next_study(best: dict[int, Params]) -> Section:

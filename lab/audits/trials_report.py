@@ -6,12 +6,13 @@ from lab.analysis.findings import Findings
 from lab.audits import eval_section
 from lab.audits.fold_scores import Folds
 from lab.audits.trial_tables import TrialTable
+from lab.audits.trials_verdict import verdict
 from lab.core.settings import Params
-from lab.report.blocks import Bullets, Section, missing
+from lab.report.blocks import Bullets, Section
 from lab.report.page import Written, write_page
 from lab.report.sections import draws, parameters, selection, sweeps
 from lab.report.summary import summarise
-from lab.report.verdict import cautions, headline, verdict
+from lab.report.verdict import cautions
 from lab.report.wording import count
 
 ROLES = {
@@ -31,16 +32,15 @@ def write_audit(
     corrected, doubts = eval_section.correction(sample, table)
     if tested:
         sections = [part.section(None, findings) for part in (selection, parameters, sweeps, draws)]
-        sentences = [*verdict(findings), *corrected]
+        sections += [Section("Corrected for selection", verdict=corrected)]
     else:
-        sections = [eval_section.search(findings), parameters.section(None, findings)]
-        sentences = [*corrected, *eval_section.what_is_missing(sample)]
+        sections = [eval_section.search(findings, corrected), parameters.section(None, findings)]
     sections.append(eval_section.next_study(best))
     direction = "higher" if findings.metric.higher_is_better else "lower"
     names, failed = table.names, sum(table.left_out.values())
     causes = ", ".join(f"{cause}: {rows}" for cause, rows in table.left_out.items())
     rows = count(len(table.scores), "trial") + f"; {count(failed, 'row')} left out ({causes})" * bool(failed)
-    scores = f"Eval is '{names['eval_mean']}'" + f" and test '{names.get('test_mean')}'" * tested
+    scores = f"Validation is '{names['eval_mean']}'" + f" and test '{names.get('test_mean')}'" * tested
     folds = table.folds if isinstance(table.folds, Folds) else None
     notes = [
         f"Read {', '.join(sources)}: {rows}.",
@@ -52,9 +52,6 @@ def write_audit(
         f"Taken as parameters: {', '.join(table.params) or 'none'}.",
         *[f"Only copied to trials.csv: {', '.join(table.others)}."] * bool(table.others.shape[1]),
     ]
-    beyond = missing(
-        "The gap's terms, ensembles and selection rules", "They need each model's output for each row"
-    )
     summary = {
         "failed_rows": failed,
         "left_out": table.left_out,
@@ -66,10 +63,9 @@ def write_audit(
         out,
         title=f"Audit of {sources[0]}" + f" and {len(sources) - 1} more" * (len(sources) > 1),
         subtitle=understood,
-        headline=headline(sample) if tested else eval_section.headline(sample),
-        verdict=[*sentences, f"Read {understood}"],
+        verdict=verdict(sample, failed),
         warnings=[*cautions(findings), *doubts],
-        sections=[*sections, Section("What was read", [Bullets(notes), beyond], summary=summary)],
+        sections=[*sections, Section("What was read", [Bullets(notes)], summary=summary)],
         summary=summarise(findings),
         trials=findings.trials,
     )

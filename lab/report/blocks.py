@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from lab.report.brief import Part
 from lab.report.reasons import spell
 from lab.report.style import Figure, capitalised
 from lab.stats.reasons import Reason
@@ -61,23 +62,34 @@ Block = Paragraph | Bullets | Table | Plot
 
 @dataclass(eq=False)
 class Section:
-    """A titled part of the report. One without blocks is left off the page; the rest of it still counts."""
+    """A titled part of the report. One with nothing but notes is left off the page; its summary counts."""
 
     title: str
     content: Sequence[Block] | Callable[[], Iterable[Block]] = ()  # a function is only called for the page
-    verdict: list[str] = field(default_factory=list)  # sentences that join the verdict
+    verdict: list[str] = field(default_factory=list)  # its answer, in a sentence or two, with which it opens
     warnings: list[str] = field(default_factory=list)  # shown under the verdict, and in summary.json
     summary: dict[str, Any] = field(default_factory=dict)  # merged into summary.json; NaN becomes null
     sample: dict[str, Any] = field(default_factory=dict)  # likewise, into the main sample's entry
+    gain: Part = ()  # the verdict's third part, in place of what tuning gained; the first on offer is taken
 
     @cached_property
     def blocks(self) -> list[Block]:
         return list(self.content() if callable(self.content) else self.content)
 
+    @property
+    def shown(self) -> bool:
+        return bool(self.verdict) or any(getattr(block, "tone", "") != "note" for block in self.blocks)
 
-def shown_as(title: str) -> Callable[[Callable[..., Iterable[Block]]], Callable[..., Section]]:
-    """Makes a section of a function that gives blocks, where there is nothing for the verdict or summary."""
-    return lambda blocks: lambda run, findings: Section(title, partial(blocks, run, findings))
+
+def shown_as(
+    title: str, answer: Callable[[Any], Iterable[str]] = lambda _: ()
+) -> Callable[[Callable[..., Iterable[Block]]], Callable[..., Section]]:
+    """Makes a section of a function that gives blocks. `answer` gives its opening, from the findings."""
+    return lambda blocks: (
+        lambda run, findings: Section(
+            title, partial(blocks, run, findings), [*filter(None, answer(findings))]
+        )
+    )
 
 
 def only_for(*tasks: str) -> Callable[[Any], Any]:

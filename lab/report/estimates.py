@@ -29,6 +29,13 @@ RULE_LABELS = {
 }
 
 
+# What a study did not ask for, or an audit cannot have, is left off the page without a note.
+UNASKED = {
+    *(Why.NO_SIMPLEST, Why.NO_RESTRICTION, Why.NO_MODEL, Why.NO_REFERENCE, Why.NO_ANSWERS, Why.NO_BASELINE),
+    *(Why.ONE_SIZE, Why.ONE_DRAW, Why.UNREPEATED, Why.RAGGED, Why.NEEDS_OUTPUTS, Why.NO_ERROR_BARS),
+}
+
+
 def found(sample: SearchFindings, name: str) -> Any:
     """A finding that a run has and an audit may lack."""
     return getattr(sample, name) if hasattr(type(sample), name) else Missing(Why.NEEDS_OUTPUTS)
@@ -63,7 +70,8 @@ def why_null(findings: Iterable[tuple[str, object]]) -> list[Paragraph]:
             lead = ""
             if isinstance(finding, Estimate) and finding.value is not None:
                 lead = "About the interval of" if finding.has_interval else "No interval for"
-            names[lead, finding.reason].append(name)
+            if lead or getattr(finding.reason, "code", finding.reason) not in UNASKED:
+                names[lead, finding.reason].append(name)
     notes = []
     for (lead, reason), group in names.items():
         what = listing(list(dict.fromkeys(group)))

@@ -27,7 +27,7 @@ class Written:
 
     path: Path | None  # report.html, if it was saved
     title: str
-    headline: str  # the verdict in one sentence, or ""
+    headline: str  # the verdict's first part
     verdict: list[str]
     warnings: list[str]
     summary: dict[str, Any] = field(repr=False)  # as in summary.json
@@ -60,7 +60,6 @@ def write_page(
     sections: Sequence[Section],
     summary: Mapping[str, Any],
     warnings: Sequence[str] = (),
-    headline: str = "",
     label: str = "",
     subtitle: str = "",
     trials: pd.DataFrame | None = None,
@@ -68,15 +67,16 @@ def write_page(
 ) -> Written:
     """Write report.html, summary.json, trials.csv (if there are trials), figures/ and tables/.
 
-    Each section's verdict, warnings and summary join those given here. `label` is stamped on every figure
+    Each section's warnings and summary join those given here. `label` is stamped on every figure
     and table. An interim report leaves figures/ and tables/ alone, and its page shows only the first figure.
     Without `out`, nothing is written, and no block is made until it is read.
     """
-    verdict = [*verdict, *(sentence for section in sections for sentence in section.verdict)]
+    verdict, headline = list(verdict), next(iter(verdict), "")
+    answers = {section.title: section.verdict for section in sections if section.verdict}
     warnings = list(dict.fromkeys([*warnings, *(text for section in sections for text in section.warnings)]))
     merged = {key: value for part in (summary, *(s.summary for s in sections)) for key, value in part.items()}
-    merged |= {"headline": headline} if headline else {}
-    merged |= {"warnings": warnings, "verdict": verdict, "label": label or None}
+    merged |= {"headline": headline, "verdict": verdict, "warnings": warnings}
+    merged |= {"answers": answers, "label": label or None}
     path = out / folder.PAGE if out else None
     frame = pd.DataFrame() if trials is None else trials
     report = Written(
@@ -111,7 +111,7 @@ def _draw(plot: Plot, label: str, formats: list[str]) -> dict[str, bytes]:
 
 def _html(template: str, report: Written, drawn: dict[str, dict[str, bytes]], **context: Any) -> str:
     images = {name: base64.b64encode(files["svg"]).decode() for name, files in drawn.items()}
-    shown = [section for section in report.sections if section.blocks]
+    shown = [section for section in report.sections if section.shown]
     return _templates().get_template(template).render(vars(report), sections=shown, images=images, **context)
 
 
@@ -134,6 +134,12 @@ def _blocks(report: Written, kind: type[Named]) -> list[Named]:
     return blocks
 
 
+def command_apart(text: str) -> tuple[str, str]:
+    """A part of a verdict, and the command in backticks with which it ends, if it does."""
+    lead, mark, command = text.partition(": `")
+    return (f"{lead}:", command[:-1]) if mark and command.endswith("`") else (text, "")
+
+
 @functools.cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -144,5 +150,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters["kind"] = lambda block: type(block).__name__
+    templates.filters["command_apart"] = command_apart
     templates.filters["columns"] = cells.columns
     return templates

@@ -1,77 +1,132 @@
-"""The findings in sentences. A claim needs an interval that excludes zero; else it says it cannot tell."""
+"""A study's verdict in five parts, and its warnings. A claim needs an interval that excludes zero."""
 
-from lab.analysis.draws import DrawFindings
+from lab.analysis.edge import Baseline
 from lab.analysis.findings import Findings
-from lab.analysis.gap import Gap
-from lab.analysis.levers import Lever, clear_leader
-from lab.analysis.rules import Rule
 from lab.analysis.sample import SampleFindings
-from lab.analysis.search import Pick, SearchFindings
-from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS
-from lab.core.metric import Metric
-from lab.core.sizes import format_size
-from lab.core.task import LINEAR, UNTUNED
-from lab.report.estimates import found, trial_title
-from lab.report.reasons import spell
-from lab.report.wording import count, listing, number, with_interval
+from lab.analysis.search import SearchFindings
+from lab.report.brief import Part, compose, nameable
+from lab.report.causes import difference
+from lab.report.cells import is_missing, value_text
+from lab.report.estimates import found, sample_title, trial_title
+from lab.report.next_step import Outcome, next_step
+from lab.report.wording import bounded, count, listing, rounded
 from lab.stats.correlation import all_tied
 from lab.stats.estimate import Estimate, Missing
 from lab.stats.reasons import Fixed
 
-CANNOT_TELL = "cannot tell at this budget"
 MAX_NAMED = 10
-GAP_CAUSES = {
-    "winning": "selection (the luck of winning among the trials)",
-    "luck": "the luck of the eval rows (which all trials share)",
-    "overlap": "overlap (eval rows share their days or groups with the rows fitted)",
-    "drift": "drift (the test period differs from the train period)",
-}
 
 
-def headline(sample: SearchFindings) -> str:
-    if isinstance(pick := sample.selected, Missing):
-        return f"No trial could be selected. {spell(pick.reason)}"
-    start = (
-        f"Trial {_name(pick)} was selected with an eval {sample.metric.label} of {number(pick.eval.value)}"
-    )
-    if pick.test.value is None:
-        return f"{start}, but its test score is undefined."
-    if not isinstance(sample, SampleFindings):
-        return f"{start} and scored {number(pick.test.value)} on test."
-    subject = "from the refitted model " * bool(sample.model)
-    start = f"{start}; on new data expect {with_interval(sample.expected)} {subject}".rstrip()
-    beats = sample.beats_baseline
-    if not beats and not sample.selected_learnt:
-        return f"{start}, but it learnt nothing."
-    if isinstance(beats, Missing):
-        return f"{start}."
-    baselines = [b for b in found(sample, "baselines") if b.beaten == beats]
-    names = listing([b.name for b in baselines])
-    if not beats:
-        return f"{start}, which is not shown to beat {names}."
-    least = number(min(b.least_edge for b in baselines))
-    return f"{start}, which beats {names} by at least {least} (one-sided, 95%)."
+def verdict(outcome: Outcome, gain: Part = ()) -> list[str]:
+    """`gain` stands in for what tuning gained, where a section has a better question to answer."""
+    sample = outcome.sample
+    if isinstance(sample.selected, Missing):
+        return compose([["No trial has a validation score, so none was selected."], next_step(outcome)])
+    where = sample_title(outcome.findings, sample) if len(outcome.findings.samples) > 1 else ""
+    compared = [] if sample.unscored else [difference(sample), gain or tuning(sample)]
+    return compose([expectation(sample, where), *compared, _winner(outcome), next_step(outcome)])
 
 
-def verdict(findings: Findings) -> list[str]:
-    """The sentences of the general findings. Those of a task's own sections follow them."""
-    sample, metric = findings.main, findings.metric
-    if sample.unscored:
-        return [headline(sample), *[spell(sample.unscored)] * bool(sample.selected)]
-    run = isinstance(sample, SampleFindings)
-    sentences = [
-        _expectation(sample, len(findings.samples) > 1),
-        _gap(sample.winner, found(sample, "gap"), metric),
-        _baselines(sample) if run else "",
-        _tuning(sample),
-        _linear(sample) if run else "",
-        _ranking(sample),
-        _ensemble(sample.rules["top_k"]) if run else "",
-        _draws(findings.draws),
-        _more_data(sample) if run else "",
-        _levers(findings.levers) if run else _longer_search(sample, metric),
+def expectation(sample: SampleFindings, where: str = "") -> Part:
+    """`where` names the sample, if it is one of several."""
+    expected, seen = sample.expected, sample.winner.eval.value
+    if expected.value is None:
+        return [f"Validation gave a score of {rounded(seen)}, but the score is undefined on the test data."]
+    metric, said = sample.metric, f"validation said {rounded(seen, expected)}"
+    lower = " (lower is better)" * (not metric.higher_is_better)
+    score = bounded(expected, named=True) + ", with no confidence interval" * (not expected.has_interval)
+    subject = f"{f'At size {where}, the' if where else 'The'} {metric.label}{lower}"
+    baselines = found(sample, "baselines") or []
+    claims = [
+        f"{verb} {listing(rivals)}"
+        for beaten, verb in ((True, "beats"), (False, "is not shown to beat"))
+        if (rivals := [_rival(each, expected, metric.sign) for each in baselines if each.beaten is beaten])
     ]
-    return [sentence for sentence in sentences if sentence]
+    against = f"That {' but '.join(claims)}." * bool(claims)
+    brief = {True: " It beats the baselines.", False: " No edge is shown."}
+    return [
+        f"{subject} to expect on new data is {score}; {said}. {against}".strip() * nameable(metric.label),
+        f"Expect a score of {score}; {said}.{brief.get(sample.beats_baseline, '')}",  # type: ignore[arg-type]
+    ]
+
+
+def _rival(baseline: Baseline, expected: Estimate, sign: int) -> str:
+    """Its test is paired and one-sided, so its own bound is given where the interval suggests otherwise."""
+    name, worst = f"{baseline.name} ({rounded(baseline.score, expected)})", expected.times(sign).low
+    seems_beaten = worst is not None and baseline.score is not None and worst > sign * baseline.score
+    if seems_beaten == baseline.beaten or baseline.least_edge is None:
+        return name
+    size = abs(baseline.least_edge)
+    bound = rounded(size, Estimate(size, size / 2, 2 * size))
+    if baseline.beaten:
+        return f"{name} by at least {bound} in a paired, one-sided test"
+    return f"{name}, which a paired test finds could be {bound} better"
+
+
+def scope(gain: Estimate) -> str:
+    """The end of a sentence about a gain."""
+    return ", in this run; another seed may differ." if isinstance(gain.reason, Fixed) else "."
+
+
+def tuning(sample: SampleFindings) -> Part:
+    if not sample.selected_learnt:
+        who = "The selected trial learnt nothing" if sample.learnt.any() else "No trial learnt anything"
+        return [f"{who}, so tuning had nothing to improve."]
+    gain, rival = sample.tuning_gain, "the untuned model"
+    if gain.value is None:
+        gain, rival = sample.gain_over_average_trial, "the average trial"
+    if gain.value is None:
+        return ["There is no untuned model or other trial to compare it with."]
+    if gain.positive:
+        return [f"Tuning helped: the best trial beats {rival} by {bounded(gain)}{scope(gain)}"]
+    if gain.negative:
+        return [f"Tuning hurt: the best trial trails {rival} by {bounded(gain.times(-1))}{scope(gain)}"]
+    return [f"Tuning made no clear difference: its gain over {rival} is {bounded(gain, signed=True)}."]
+
+
+def parameters(sample: SearchFindings) -> Part:
+    """The winner, with all its parameters, with those that were searched, or with none."""
+    pick = sample.winner
+    values = {name: _short(value) for name, value in pick.params.items() if not is_missing(value)}
+    searched = [
+        name for name in values if name in sample.trials and sample.trials[name].map(str).nunique() > 1
+    ]
+    known = [text for text in (pick.learner, pick.name) if text and text != f"trial {pick.trial}"]
+    number = f"trial {pick.trial}"
+    who = f"{listing(known)} ({number})" if known and nameable(*known) else number
+
+    def listed(names: list[str], lead: str) -> str:
+        fit = names and nameable(*names, *(values[name] for name in names))
+        return f"{lead} {', '.join(f'{name}={values[name]}' for name in names)}." * bool(fit)
+
+    rest = "; trials.csv has its parameters" * bool(values)
+    return [
+        listed([*values], f"The winner is {who}, with"),
+        listed(searched, f"The winner is {who}, with"),
+        f"The winner is {who}{rest}.",
+        f"The winner is {number}{rest}.",
+    ]
+
+
+def _short(value: object) -> str:
+    """A drawn number to three digits; trials.csv has them all."""
+    if isinstance(value, float) and not value.is_integer():
+        return value_text(float(f"{value:.3g}"))
+    return value_text(value)
+
+
+def _winner(outcome: Outcome) -> Part:
+    *fuller, briefest = parameters(outcome.sample)
+    if not (members := outcome.saved):
+        return [*fuller, briefest]
+    place = "the output folder"
+    if (folder := outcome.folder) and str(folder).isprintable():
+        place = f"run {outcome.number} of {folder}" if outcome.number else str(folder / "model")
+    what = "The model" + f", an average of the best {members}," * (members > 1)
+    return [
+        *(f"{text} {what} is in {place}." for text in fuller if text),
+        f"{briefest} The model is in the output folder.",
+    ]
 
 
 def cautions(findings: Findings) -> list[str]:
@@ -86,226 +141,10 @@ def cautions(findings: Findings) -> list[str]:
         )
     if len(evals) > 1 and all_tied(evals):
         warnings.append(
-            "All trials have the same eval score, so the first was selected. Do the parameters act?"
+            "All trials have the same validation score, so the first was selected. Do the parameters act?"
         )
     if 0 < len(evals) < len(sample.trials):
         warnings.append(
-            f"{count(len(sample.trials) - len(evals), 'trial')} had no eval score and could not be selected."
+            f"{count(len(sample.trials) - len(evals), 'trial')} had no validation score and could not be selected."
         )
     return warnings
-
-
-def _name(pick: Pick) -> str:
-    return (f"'{pick.name}'" if pick.name else str(pick.trial)) + f" ({pick.learner})" * bool(pick.learner)
-
-
-def _expectation(sample: SearchFindings, one_of_many: bool) -> str:
-    pick, where = sample.winner, ""
-    if one_of_many:
-        where = (
-            f" (size {format_size(sample.size)}, draw {sample.draw})"
-            if sample.size
-            else f" (draw {sample.draw})"
-        )
-    averaged = f", with its {sample.repeats} models averaged" if (sample.repeats or 1) > 1 else ""
-    trials = len(sample.trials)
-    chosen = f"the best of {trials:,} on eval" if trials > 1 else "the only one"
-    expected = sample.expected if isinstance(sample, SampleFindings) else pick.test
-    resampled = f"Intervals resample {sample.unit_name}." * expected.has_interval
-    doubt = f"{resampled} {spell(expected.reason)}".strip()
-    if sample.repeats is None:
-        doubt = "A table of trials cannot give it an interval."
-    source = f"That is the test score of trial {_name(pick)}, {chosen}"
-    if isinstance(sample, SampleFindings) and len(sample.picks) > 1:
-        source = (
-            f"That pools the test rows of {len(sample.picks)} folds, in each of which the trial is {chosen}"
-        )
-    start = (
-        f"The {sample.metric.label} to expect on new data like the test period is {with_interval(expected)}."
-    )
-    if not isinstance(sample, SampleFindings) or not sample.model:
-        return f"{start} {source}{where}{averaged}. {doubt}"
-    folds = len(sample.picks)
-    return (
-        f"{start} That is the test score of the model, refitted on the whole train period"
-        f"{f' in each of {folds} folds' * (folds > 1)}{where}. {doubt} Before the refit, the selected trial "
-        f"scored {number(pick.test.value)} on test{averaged}."
-    )
-
-
-def _gap(pick: Pick, gap: Gap | Missing, metric: Metric) -> str:
-    total = Estimate(pick.eval.number - pick.test.number) if isinstance(gap, Missing) else gap.total
-    flattery, start = total.times(metric.sign), f"Its eval score, {number(pick.eval.value)},"
-    if flattery.value == 0:
-        size = f"{start} is the same."
-    elif flattery.low is not None and not (flattery.positive or flattery.negative):
-        size = f"{start} cannot be told from that."
-    elif flattery.number > 0:
-        size = f"{start} was too hopeful by {with_interval(flattery)}."
-    else:
-        size = f"{start} was too gloomy by {with_interval(flattery.times(-1))}."
-    if isinstance(gap, Missing):
-        return size
-    terms = {cause: getattr(gap, name).times(metric.sign) for name, cause in GAP_CAUSES.items()}
-    clear = sorted((item for item in terms.items() if item[1].positive), key=lambda item: -item[1].number)
-    parts = [size]
-    if clear:
-        causes = listing([f"{number(term.value)} from {cause}" for cause, term in clear])
-        lead = "It" if flattery.positive else "Part of the gap is clear all the same: it"
-        parts.append(f"{lead} is flattered by {causes}.")
-    elif flattery.positive and gap.unseparated is None:
-        parts.append(f"Which of selection, overlap and drift is the cause: {CANNOT_TELL}.")
-    if clear and (bagging := gap.bagging.times(metric.sign)).positive:
-        parts.append(f"Averaging the models wins back {number(bagging.value)}.")
-    if gap.note and (clear or flattery.positive):
-        parts.append(spell(gap.note))
-    return " ".join(parts)
-
-
-def _baselines(sample: SampleFindings) -> str:
-    if isinstance(sample.beats_baseline, Missing):
-        return f"Whether it beats a baseline cannot be tested. {spell(sample.beats_baseline.reason)}"
-    edges = [
-        f"{b.name} ({number(b.score)}; edge {number(b.edge.value, signed=True)}, "
-        f"at least {number(b.least_edge, signed=True)})"
-        for b in found(sample, "baselines")
-        if b.beaten == sample.beats_baseline
-    ]
-    subject = "The model" if sample.model else "It"
-    if sample.beats_baseline:
-        return f"{subject} beats {listing(edges)}, by a one-sided test at the 5% level."
-    start = f"{subject} is not shown to beat {listing(edges)}, by a one-sided test at the 5% level."
-    if not sample.selected_learnt:
-        start = (
-            f"It learnt nothing, which is why it does not beat {listing(edges)}. Either the data hold "
-            "nothing to learn, or the settings keep the learner from it."
-        )
-    if sample.detectable_edge is None:
-        return f"{start} It scores the same as that baseline in every resample, so it has no edge to measure."
-    edge = number(sample.detectable_edge)
-    return f"{start} The smallest edge that these data would show four times in five is {edge}."
-
-
-def _scope(gain: Estimate) -> str:
-    return f" {spell(gain.reason)}" if isinstance(gain.reason, Fixed) else ""
-
-
-def _tuning(sample: SearchFindings) -> str:
-    gain, average = sample.tuning_gain, sample.gain_over_average_trial
-    over_average = (
-        f" On test, the selected trial gains {with_interval(average, signed=True)} over the average trial."
-        + _scope(average)
-    ) * (average.value is not None)
-    if not sample.selected_learnt:
-        who = "The selected trial learnt nothing" if sample.learnt.any() else "No trial learnt anything"
-        return f"{who}, so tuning had no model to improve.{over_average}"
-    if gain.value is None:
-        return f"Whether tuning beat the untuned learner is not known. {spell(gain.reason)}{over_average}"
-    rival = f"the untuned learner ({number(found(sample, 'references')[UNTUNED].test.value)})"
-    if gain.positive or gain.negative:
-        did, than, sign = ("helped", "better", 1) if gain.positive else ("hurt", "worse", -1)
-        by, here = with_interval(gain.times(sign)), " in this run" * bool(_scope(gain))
-        return (
-            f"Tuning {did}{here}: on test, the selected trial is {than} than {rival} by {by}.{_scope(gain)}"
-        )
-    by = with_interval(gain, signed=True)
-    return f"Whether tuning helped: {CANNOT_TELL}. On test, the selected trial gains {by} over {rival}."
-
-
-def _linear(sample: SampleFindings) -> str:
-    if isinstance(linear := sample.references[LINEAR], Missing) or linear.gain.value is None:
-        return ""
-    who = "in this run, the selected trial" if _scope(linear.gain) else "the selected trial"
-    by = with_interval(linear.gain, signed=True)
-    return f"A plain linear model scores {number(linear.test.value)}; {who} gains {by} over it."
-
-
-def _more_data(sample: SampleFindings) -> str:
-    if isinstance(sample.model, Missing) or (gain := sample.model.gain_from_twice_the_data).value is None:
-        return ""
-    by = with_interval(gain, signed=True)
-    return f"Fitted on all of the train period, the leading trial gains {by} over its fit on one half of it."
-
-
-def _ranking(sample: SearchFindings) -> str:
-    best, parts = sample.best_on_test, []
-    if sample.pearson.value is not None:
-        pearson = with_interval(sample.pearson, places=3)
-        parts.append(f"Across trials, eval and test scores have a Pearson correlation of {pearson}.")
-    if isinstance(best, Pick) and sample.regret.number > 0:
-        regret = number(sample.regret.value)
-        parts.append(f"Trial {_name(best)} did better on test by {regret}, but nobody could have picked it.")
-    elif sample.regret.value == 0:
-        parts.append("No trial did better on test than the selected one.")
-    if tied := found(sample, "tied"):
-        parts.append(f"On eval, {count(len(tied), 'other trial')} cannot be told from the selected one.")
-    return " ".join(parts)
-
-
-def _ensemble(rule: Rule | Missing) -> str:
-    """Only the paper's ensemble, fixed beforehand: to name the best of several rules would be selection."""
-    if isinstance(rule, Missing) or rule.gain.low is None:
-        return ""
-    start = f"Averaging the top {len(rule.picks[0])} trials"
-    if rule.gain.positive:
-        return f"{start} does better than the selected one, by {with_interval(rule.gain)}.{_scope(rule.gain)}"
-    if rule.gain.negative:
-        by = with_interval(rule.gain.times(-1))
-        return f"{start} does worse than the selected one, by {by}.{_scope(rule.gain)}"
-    return f"{start} cannot be told from the selected one: it gains {with_interval(rule.gain, signed=True)}."
-
-
-def _draws(draws: list[DrawFindings] | Missing) -> str:
-    if isinstance(draws, Missing):
-        return ""
-    last = draws[-1]
-    spread = last.variance.set_index("source")["sd"]["draw"]
-    effect = (
-        f"the draw moves a trial's test score by {number(spread)} (standard deviation)"
-        if spread > 0
-        else "the draw's effect on a trial's test score cannot be told from the noise between repeats"
-    )
-    start = f"Over {len(last.test_scores.columns)} train draws, {effect}."
-    alike = last.agreement[["eval_pearson", "test_pearson"]].mean()
-    if alike.isna().any():
-        return start
-    on_eval, on_test = (number(value, 3) for value in alike)
-    average = " on average" if len(last.agreement) > 1 else ""
-    return f"{start} Between two draws, scores correlate {on_eval} on eval and {on_test} on test{average}."
-
-
-def basis(lever: Lever) -> str:
-    if lever.name == "data":
-        return "from size {} to {}".format(*map(format_size, lever.span))
-    return "from {:,} to {:,} {}".format(*lever.span, lever.name)
-
-
-def _levers(levers: list[Lever]) -> str:
-    """Only gains are quoted: a flat or falling end of one search does not show that more would not help."""
-    leader, measured = clear_leader(levers), [lever for lever in levers if lever.gain.low is not None]
-    if leader and len(measured) == len(levers):
-        parts = [f"More {leader.name} would help most, going by this run."]
-    else:
-        parts = [f"Whether more trials, more repeats or more data would help most: {CANNOT_TELL}."]
-    if paid := [lever for lever in measured if lever.gain.positive]:
-        gains = listing([f"{number(lever.gain.value)} {basis(lever)}" for lever in paid])
-        lead = "With these fitted models, the" if any(_scope(lever.gain) for lever in paid) else "The"
-        parts.append(f"{lead} test score gained, for each doubling, {gains}.")
-    if unshown := [f"more {lever.name}" for lever in measured if not lever.gain.positive]:
-        parts.append(f"This run shows no gain from {' or '.join(unshown)}, which does not rule one out.")
-    parts += dict.fromkeys(spell(lever.gain.reason) for lever in levers if lever not in measured)
-    return " ".join(parts)
-
-
-def _longer_search(sample: SearchFindings, metric: Metric) -> str:
-    if isinstance(sample.by_trials, Missing):
-        return ""
-    test = sample.by_trials.set_index("trials")["test"]
-    trials = test.index[-1]
-    fewer = max(1, int(BAND_SHARE_OF_TRIALS * trials))
-    gain = number(metric.sign * (test[trials] - test[fewer]), signed=True)
-    order = "in the order of the run" if sample.adaptive else "as a mean over their orderings"
-    return (
-        f"Whether more trials would help: {CANNOT_TELL}. Going from {fewer:,} to {trials:,} of these trials "
-        f"gained {gain} on test, {order}."
-    )

@@ -11,21 +11,34 @@ from lab.core.sizes import format_size
 from lab.core.task import FINAL_MODEL
 from lab.report.blocks import Block, Bullets, Paragraph, Section, Table
 from lab.report.estimates import sample_title
+from lab.report.next_step import Outcome
 from lab.report.page import Written, write_page
 from lab.report.registry import sections_of
 from lab.report.summary import summarise
-from lab.report.verdict import cautions, headline, verdict
+from lab.report.verdict import cautions, verdict
 from lab.report.wording import count
 
 MAX_ERRORS = 10
 MAX_SAMPLES = 4  # named in the line under the title
 
 
-def write_report(run: Run, findings: RunFindings, out: Path | None, *, interim: bool = False) -> Written:
-    """Write the report into `out`, if given. A thread may write an interim one while the run goes on."""
+def write_report(
+    run: Run,
+    findings: RunFindings,
+    out: Path | None,
+    *,
+    interim: bool = False,
+    folder: Path | None = None,
+    number: int | None = None,
+) -> Written:
+    """Write the report into `out`, if given. A thread may write an interim one while the run goes on.
+
+    `folder` is the run's output folder, if that is not `out`, and `number` names an earlier run in it.
+    """
     # Every section but the first is about the selected trial.
     wanted = sections_of(run.study)[: None if findings.main.selected else 1]
     sections = [*(section(run, findings) for section in wanted), _what_was_run(run, findings)]
+    gain = next((section.gain for section in sections if section.gain), ())
     summary = summarise(findings)
     for section in sections:
         summary["samples"][findings.samples.index(findings.main)] |= section.sample
@@ -33,8 +46,7 @@ def write_report(run: Run, findings: RunFindings, out: Path | None, *, interim: 
         out,
         title=run.study.title or run.study.name,
         subtitle=_budget(run, findings),
-        headline=headline(findings.main),
-        verdict=verdict(findings),
+        verdict=verdict(Outcome(run, findings, folder or out, number), gain),
         warnings=cautions(findings),
         sections=sections,
         summary=summary,

@@ -12,6 +12,7 @@ from lab.report import style
 from lab.report.blocks import Block, Plot, Section, Table, only_for
 from lab.report.cells import value_text
 from lab.report.estimates import about, ends, scored, spread, why_null
+from lab.report.wording import bounded
 from lab.stats.estimate import Estimate, Missing
 from lab.tables.drift import Stretch, stretches
 
@@ -38,7 +39,25 @@ def section(run: Run, findings: RunFindings) -> Section:
         if moved:
             yield _columns(moved)
 
-    return Section(TITLE, blocks, summary={"drift": {"stretches": found, "holdout": holdout, "moved": moved}})
+    summary = {"drift": {"stretches": found, "holdout": holdout, "moved": moved}}
+    return Section(TITLE, blocks, _answer(found, holdout, moved), summary=summary)
+
+
+def _answer(found: list[Stretch], holdout: Estimate | None, moved: list[dict[str, Any]]) -> list[str]:
+    sentences = []
+    if len(scores := [each.score for each in found if each.score.value is not None]) > 1:
+        before = f", against {bounded(holdout)} before it" if holdout else ""
+        sentences.append(
+            f"The score is {bounded(scores[0])} at the start of the test period and {bounded(scores[-1])} "
+            f"at its end{before}."
+        )
+    if moved:
+        most = max(moved, key=lambda column: column["distance"])
+        sentences.append(
+            f"The column that moved most is '{style.shorten(most['column'], 60)}', by {most['distance']:.2f} "
+            "on a scale from 0 to 1."
+        )
+    return sentences
 
 
 def _plot(findings: RunFindings, found: list[Stretch], holdout: Estimate | None) -> Plot:

@@ -8,13 +8,33 @@ from lab.report import style
 from lab.report.blocks import Block, Format, Plot, Table, missing, shown_as
 from lab.report.cells import value_text
 from lab.report.estimates import column, titled, why_null
-from lab.report.wording import number
+from lab.report.wording import number, rounded
 from lab.stats.estimate import Estimate, Missing, finite
 
 MAX_PAIRS = 15
 
 
-@shown_as("Train draws")
+def _answer(findings: Findings) -> list[str]:
+    if isinstance(findings.draws, Missing):
+        return []
+    last = findings.draws[-1]
+    spread = last.variance.set_index("source")["sd"]["draw"]
+    effect = f"moves a trial's test score by {rounded(spread)} (standard deviation)"
+    if not spread > 0:
+        effect = "moves a trial's test score no more than the noise between repeats"
+    first = f"Over {len(last.test_scores.columns)} draws, the choice of training sample {effect}."
+    alike = last.agreement[["eval_pearson", "test_pearson"]].mean()
+    if alike.isna().any():
+        return [first]
+    on_eval, on_test = (number(value, 3) for value in alike)
+    average = " on average" * (len(last.agreement) > 1)
+    return [
+        first,
+        f"Between two draws, scores correlate {on_eval} on validation and {on_test} on test{average}.",
+    ]
+
+
+@shown_as("Train draws", _answer)
 def section(run: Run | None, findings: Findings) -> list[Block]:
     if isinstance(findings.draws, Missing):
         return [missing("agreement between draws", findings.draws.reason)]

@@ -11,12 +11,26 @@ from lab.report.blocks import Block, Plot, Table, missing, shown_as
 from lab.report.cells import value_text
 from lab.report.estimates import about, column, drawn, landmarks, scored, titled
 from lab.report.sections.scatter import mark_picks, marker_size, positions
+from lab.report.verdict import scope
+from lab.report.wording import bounded
 from lab.stats.estimate import Missing
 
 MAX_TRIALS = 100  # drawn beside the ensemble
 
 
-@shown_as("Ensembles")
+def _answer(findings: RunFindings) -> list[str]:
+    """Only the ensemble that was fixed beforehand: to name the best of several would be selection."""
+    rule = findings.main.rules["top_k"]
+    if isinstance(rule, Missing) or (gain := rule.gain).value is None:
+        return []
+    start = f"Averaging the top {len(rule.picks[0])} trials"
+    if gain.positive or gain.negative:
+        did, size = ("better", gain) if gain.positive else ("worse", gain.times(-1))
+        return [f"{start} does {did} than the selected one by {bounded(size)}{scope(gain)}"]
+    return [f"{start} makes no clear difference: its gain over the selected one is {bounded(gain, True)}."]
+
+
+@shown_as("Ensembles", _answer)
 def section(run: Run, findings: RunFindings) -> list[Block]:
     top_k = findings.main.top_k
     if isinstance(top_k, Missing):

@@ -7,8 +7,10 @@ from lab.analysis.families import Families, compare_families
 from lab.analysis.findings import RunFindings
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table
+from lab.report.brief import nameable
 from lab.report.estimates import about, ends, scored, spread, why_null
-from lab.report.wording import listing, number, with_interval
+from lab.report.verdict import scope, tuning
+from lab.report.wording import bounded, listing, with_interval
 from lab.stats.estimate import Estimate
 
 TITLE = "Families"
@@ -29,24 +31,25 @@ def section(run: Run, findings: RunFindings) -> Section:
         return [_plot(findings, found), _table(findings, found), *notes, Paragraph(mixing)]
 
     summary = {"best_on_test": found.scores[0].name, "more_than_luck": not found.unbeaten, **vars(found)}
-    return Section(TITLE, blocks, verdict=[_sentence(found)], summary={"families": summary})
+    lead, tuned = _lead(found), tuning(findings.main)
+    gain = [f"{tuned[0]} {lead}" * nameable(*(each.name for each in found.scores)), *tuned]
+    return Section(TITLE, blocks, [lead, _mixing(found)], summary={"families": summary}, gain=gain)
 
 
-def _sentence(found: Families) -> str:
-    first, gain = found.scores[0], found.mix_gain
-    picked = f", though eval selected {found.selected}" * (found.selected != first.name)
-    luck = "its lead over every other is more than luck"
+def _lead(found: Families) -> str:
+    first = found.scores[0]
+    start = f"Of {len(found.scores)} model families, {first.name} scores best on test"
     if found.unbeaten:
-        luck = f"its lead over {listing(found.unbeaten)} may be luck"
-    scope = ", going by these models alone" * found.fixed
-    mixing = "cannot be told from the selected trial"
-    if gain.positive or gain.negative:
-        did, sign = ("gains", 1) if gain.positive else ("loses", -1)
-        mixing = f"{did} {with_interval(gain.times(sign))} against the selected trial"
-    return (
-        f"Of the {len(found.scores)} families{scope}, {first.name} scores best on test "
-        f"({number(first.test.value)}){picked}, and {luck}; mixing them {mixing}."
-    )
+        return f"{start}, but its lead over {listing(found.unbeaten)} may be luck."
+    return f"{start}{' in this run' * found.fixed}, by more than luck."
+
+
+def _mixing(found: Families) -> str:
+    gain = found.mix_gain
+    if not (gain.positive or gain.negative):
+        return "Averaging the families makes no clear difference."
+    did, size = ("gains", gain) if gain.positive else ("loses", gain.times(-1))
+    return f"Averaging the families {did} {bounded(size)} against the selected trial{scope(gain)}"
 
 
 def _table(findings: RunFindings, found: Families) -> Table:

@@ -9,9 +9,10 @@ from lab.analysis.gap import Gap
 from lab.analysis.search import Pick
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Table, shown_as
+from lab.report.causes import causes
 from lab.report.estimates import about, ends, sample_title, scored, spread, why_null
 from lab.report.reasons import spell
-from lab.report.wording import decimals, number
+from lab.report.wording import bounded, decimals, listing, number, rounded
 from lab.stats.estimate import Estimate, Missing
 
 MEANINGS = {
@@ -26,7 +27,25 @@ MEANINGS = {
 }
 
 
-@shown_as("The gap explained")
+def _answer(findings: RunFindings) -> list[str]:
+    sample = findings.main
+    if isinstance(gap := sample.gap, Missing):
+        return []
+    total, pick = gap.total.times(findings.metric.sign), sample.winner
+    way, size = ("better", total) if total.number >= 0 else ("worse", total.times(-1))
+    first = (
+        f"The selected trial scored {rounded(pick.eval.value, pick.test)} on validation and "
+        f"{rounded(pick.test.value, pick.test)} on test, so validation was {bounded(size)} {way}."
+    )
+    clear = sorted((cause for cause in causes(sample) if cause.clear), key=lambda c: -abs(c.size.number))
+    named = [f"{rounded(abs(cause.size.number), cause.size)} because {cause.text}" for cause in clear]
+    return [
+        first,
+        f"The scores part by {listing(named)}." if named else "No single cause stands out from noise.",
+    ]
+
+
+@shown_as("The gap explained", _answer)
 def section(run: Run, findings: RunFindings) -> list[Block]:
     gap, selected = findings.main.gap, findings.main.winner
     if isinstance(gap, Missing):

@@ -14,6 +14,7 @@ from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, shown_as
 from lab.report.cells import is_missing, value_text
 from lab.report.estimates import about, drawn
+from lab.report.verdict import parameters
 
 PANELS = 12  # in one figure
 MAX_PARAMETERS = 36
@@ -25,7 +26,14 @@ UNSET = "(unset)"
 SIDES = (("eval", style.EVAL, "o", -0.17), ("test", style.TEST, "^", 0.17))
 
 
-@shown_as("Parameters")
+def _answer(findings: Findings) -> list[str]:
+    sample = findings.main
+    if isinstance(sample, SampleFindings) and not sample.evidence.same_trials:
+        return []
+    return [next(filter(None, parameters(sample)))] if varied(sample) else []
+
+
+@shown_as("Parameters", _answer)
 def section(run: Run | None, findings: Findings) -> list[Block]:
     sample = findings.main
     if isinstance(sample, SampleFindings) and not sample.evidence.same_trials:

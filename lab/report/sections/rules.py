@@ -8,6 +8,7 @@ from lab.analysis.rules import Rule
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Table, shown_as
 from lab.report.estimates import RULE_LABELS, about, ends, rule_label, scored, spread, trial_title, why_null
+from lab.report.wording import listing
 
 CAVEAT = "Picking a rule by its test score is selection too: the winner here is flattered in its turn."
 SCOPE = (
@@ -16,7 +17,23 @@ SCOPE = (
 )
 
 
-@shown_as("Selection rules")
+def _answer(findings: RunFindings) -> list[str]:
+    rules = [
+        rule for name, rule in findings.main.rules.items() if isinstance(rule, Rule) and name != "best_mean"
+    ]
+    if not (measured := [rule for rule in rules if rule.gain.has_interval]):
+        return []
+    better = listing([rule_label(rule).lower() for rule in measured if rule.gain.positive])
+    worse = listing([rule_label(rule).lower() for rule in measured if rule.gain.negative])
+    usual = "taking the best validation score"
+    first = f"No other way to choose did clearly better on test than {usual}."
+    return [
+        f"These did better on test than {usual}: {better}." if better else first,
+        worse and f"These did worse: {worse}.",
+    ]
+
+
+@shown_as("Selection rules", _answer)
 def section(run: Run, findings: RunFindings) -> list[Block]:
     found = findings.main.rules
     rules = [rule for rule in found.values() if isinstance(rule, Rule)]

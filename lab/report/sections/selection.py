@@ -11,9 +11,11 @@ from lab.core.task import LINEAR, UNTUNED
 from lab.report.blocks import Block, Bullets, Format, Paragraph, Table, shown_as
 from lab.report.cells import value_text
 from lab.report.estimates import found, sample_title, scored, spread, trial_title, why_null
+from lab.report.reasons import spell
 from lab.report.sections import scatter
 from lab.report.sections.parameters import varied
-from lab.report.wording import count, number, with_interval
+from lab.report.style import capitalised
+from lab.report.wording import bounded, count, number, rounded, with_interval
 from lab.stats.estimate import Missing
 
 TOP = 10
@@ -22,7 +24,29 @@ MAX_DIAGNOSTICS = 3
 RIVALS = {UNTUNED: "the untuned learner", LINEAR: "a plain linear model"}
 
 
-@shown_as("Eval against test")
+def _answer(findings: Findings) -> list[str]:
+    sample = findings.main
+    if sample.unscored:
+        return [spell(sample.unscored)]
+    pearson, name = sample.pearson, 'Validation ("eval" in the tables and figures)'
+    reading = "is not shown to predict"
+    if pearson.positive or pearson.negative:
+        reading = "predicts" if pearson.positive else "is misleading about"
+    first = f"{name} {reading} which trials do well on test: the two scores correlate {bounded(pearson)}."
+    if pearson.value is None:
+        first = f"{name} picked {trial_title(sample, sample.winner.trial)}."
+    elif not pearson.has_interval:
+        first = f"{name} and test scores correlate {rounded(pearson.value)} across the trials."
+    if isinstance(best := sample.best_on_test, Missing) or not sample.regret.number > 0:
+        return [first, "No trial did better on test than the selected one." * (sample.regret.value == 0)]
+    who = capitalised(trial_title(sample, best.trial))
+    return [
+        first,
+        f"{who} did {rounded(sample.regret.value)} better on test, but only hindsight can pick it.",
+    ]
+
+
+@shown_as("Validation against test", _answer)
 def section(run: Run | None, findings: Findings) -> list[Block]:
     sample = findings.main
     blocks: list[Block] = [scatter.test_against_eval(findings), *_picks(findings), *_references(findings)]

@@ -5,8 +5,10 @@ import pandas as pd
 
 from lab.analysis.evidence import Run
 from lab.analysis.findings import Findings
+from lab.analysis.levers import Lever, clear_leader
 from lab.analysis.sample import SampleFindings
 from lab.analysis.search import Pick, SearchFindings
+from lab.analysis.sweeps import BAND_SHARE_OF_TRIALS
 from lab.core.sizes import format_size
 from lab.report import style
 from lab.report.blocks import Block, Format, Plot, Table, shown_as
@@ -23,14 +25,52 @@ from lab.report.estimates import (
     why_null,
 )
 from lab.report.sections import scatter
-from lab.report.verdict import basis
+from lab.report.verdict import scope
+from lab.report.wording import bounded, listing, rounded
 from lab.stats.estimate import Estimate, Missing
 
 BANDS = {"trials": "a tenth of the trials", "repeats": "half of the repeats"}
 SERIES = {"eval": "Selected eval", "test": "Selected test", "regret": "Regret", "overtuning": "Overtuning"}
 
 
-@shown_as("More trials, repeats or data")
+def _answer(findings: Findings) -> list[str]:
+    """Only gains are quoted: a flat or falling end of one search does not show that more would not help."""
+    sample = findings.main
+    if not isinstance(sample, SampleFindings):
+        return [_longer_search(sample)]
+    gains = {lever.name: lever.gain for lever in findings.levers if lever.gain.has_interval}
+    if not isinstance(sample.model, Missing) and sample.model.gain_from_twice_the_data.has_interval:
+        gains.setdefault("data", sample.model.gain_from_twice_the_data)
+    paid = {name: gain for name, gain in gains.items() if gain.positive}
+    sentences = []
+    if paid:
+        leader = clear_leader(findings.levers)
+        lead = f"More {leader.name} helped most: on test," if leader and len(paid) == 1 else "On test,"
+        amounts = listing([f"twice the {name} gained {bounded(gain)}" for name, gain in paid.items()])
+        sentences.append(f"{lead} {amounts}{max(map(scope, paid.values()), key=len)}")
+    if unshown := [f"more {name}" for name in gains if name not in paid]:
+        sentences.append(f"This run shows no gain from {' or '.join(unshown)}, which does not rule one out.")
+    return sentences
+
+
+def _longer_search(sample: SearchFindings) -> str:
+    if isinstance(sample.by_trials, Missing):
+        return ""
+    test = sample.by_trials.set_index("trials")["test"]
+    trials = test.index[-1]
+    fewer = max(1, int(BAND_SHARE_OF_TRIALS * trials))
+    gain = rounded(sample.metric.sign * (test[trials] - test[fewer]), signed=True)
+    order = "in the order of the run" if sample.adaptive else "as a mean over their orderings"
+    return f"Going from {fewer:,} to {trials:,} of these trials gained {gain} on test, {order}."
+
+
+def _basis(lever: Lever) -> str:
+    if lever.name == "data":
+        return "from size {} to {}".format(*map(format_size, lever.span))
+    return "from {:,} to {:,} {}".format(*lever.span, lever.name)
+
+
+@shown_as("More trials, repeats or data", _answer)
 def section(run: Run | None, findings: Findings) -> list[Block]:
     blocks = _levers(findings)
     if len({sample.size for sample in findings.samples}) > 1:
@@ -48,7 +88,7 @@ def section(run: Run | None, findings: Findings) -> list[Block]:
 def _levers(findings: Findings) -> list[Block]:
     levers = [lever for lever in findings.levers if lever.gain.value is not None]
     frame = pd.DataFrame(
-        {"Twice the": lever.name} | spread("Gain on test", lever.gain) | {"Measured": basis(lever)}
+        {"Twice the": lever.name} | spread("Gain on test", lever.gain) | {"Measured": _basis(lever)}
         for lever in levers
     )
     caption = (

@@ -1,0 +1,74 @@
+"""The verdict on a search that was run elsewhere, in the parts of a study's."""
+
+from lab.audits.trials_analysis import AuditFindings
+from lab.report.brief import Part, compose
+from lab.report.verdict import parameters
+from lab.report.wording import bounded, count, rounded
+from lab.stats.estimate import Estimate
+
+AS_A_STUDY = "`lab.run(data=..., target=..., trials=result.best_trials())`"
+
+
+def verdict(sample: AuditFindings, left_out: int) -> list[str]:
+    """`left_out` counts the table's rows that are not trials of the audit."""
+    better = f"{'higher' if sample.metric.higher_is_better else 'lower'} is better"
+    parts = _untested(sample, better) if sample.unscored else _tested(sample, better)
+    dropped = f" The audit left out {count(left_out, 'row')}." * bool(left_out)
+    winner = [f"{text}{dropped}" for text in parameters(sample) if text]
+    return compose([*parts, winner, _next_step(sample)])
+
+
+def _tested(sample: AuditFindings, better: str) -> list[Part]:
+    pick, sign = sample.winner, sample.metric.sign
+    like = Estimate(pick.test.value)
+    first = (
+        f"The score to expect is {rounded(pick.test.value)}, the winner's test score; validation said "
+        f"{rounded(pick.eval.value, like)} ({better})."
+    )
+    whole = sign * (pick.eval.number - pick.test.number)
+    shared = float((sample.evals - sample.tests)[sample.scored].mean())
+    way, size = "optimistic" if whole > 0 else "pessimistic", rounded(abs(whole), like)
+    cause = f"the winner was {'partly lucky (selection bias)' if whole > 0 else 'unlucky there'}"
+    if whole and shared / whole >= 0.5:
+        cause = f"the average trial also scores {rounded(abs(shared), like)} {'worse' if whole > 0 else 'better'} on test"
+        cause = f"the test data are {'harder' if whole > 0 else 'easier'}: {cause}"
+    second = f"Validation was too {way} by {size}, mainly because {cause}."
+    gain = sample.gain_over_average_trial.value
+    third = (
+        f"On test, the winner is {rounded(abs(gain or 0), like)} {'worse' if (gain or 0) < 0 else 'better'}"
+    )
+    return [
+        [first],
+        [second if float(size.replace(",", "")) else "Validation and test agree."],
+        [f"{third} than the average trial. Without confidence intervals, these differences may be noise."]
+        * (gain is not None),
+    ]
+
+
+def _untested(sample: AuditFindings, better: str) -> list[Part]:
+    corrected, seen = sample.corrected, sample.winner.eval.value
+    best = f"the best of {count(len(sample.trials), 'trial')}"
+    if corrected.value is None:
+        return [
+            [f"The winner's validation score is {rounded(seen)} ({better}), and it has no test score."],
+            [f"Expect worse on new data, since {best} is partly lucky (selection bias)."]
+            * (len(sample.trials) > 1),
+            ["To measure how much, the audit needs each fold's score or a test score."]
+            * (len(sample.trials) > 1),
+        ]
+    bias = sample.metric.sign * (sample.winner.eval.number - corrected.value)
+    second = f"The difference is selection bias: {best} is partly lucky."
+    return [
+        [
+            f"The score to expect is {bounded(corrected, named=True)}; validation said {rounded(seen, corrected)} ({better})."
+        ],
+        [second if bias > 0 else "Picking the best trial did not flatter its score."],
+        ["This comes from the folds alone, so it cannot show leakage or drift; test scores would."],
+    ]
+
+
+def _next_step(sample: AuditFindings) -> Part:
+    if sample.unscored:
+        lead = "Next, name a column of test scores with --test COL, or test the best trials in Python"
+        return [f"{lead}: {AS_A_STUDY}"]
+    return [f"Next, get confidence intervals by rerunning the best trials in Python: {AS_A_STUDY}"]

@@ -1,0 +1,82 @@
+"""Why the score to expect is not what validation said."""
+
+from dataclasses import dataclass
+
+from lab.analysis.sample import SampleFindings
+from lab.report.brief import Part
+from lab.report.wording import bounded, rounded
+from lab.stats.estimate import Estimate, Missing
+
+# What each term of the gap means where it makes validation too optimistic, and where too pessimistic.
+CAUSES = {
+    "winning": ("the best trial was partly lucky (selection bias)", "the best trial was unlucky there"),
+    "luck": ("the validation rows happened to be easy", "the validation rows happened to be hard"),
+    "overlap": (
+        "validation and training rows share days or groups (leakage)",
+        "unseen days or groups proved easier",
+    ),
+    "drift": ("the test data differ from the training data (drift)", "the test data are easier (drift)"),
+    "unseparated": (
+        "the best trial was partly lucky or the test data are harder",
+        "the test data proved easier",
+    ),
+    "averaging": ("averaging the fits did harm", "averaging several fits helps"),
+    "refitting": ("the refitted model does worse", "the model is refitted on more data"),
+}
+
+
+@dataclass(frozen=True)
+class Cause:
+    name: str  # a key of CAUSES
+    size: Estimate  # positive where it makes validation too optimistic
+
+    @property
+    def clear(self) -> bool:
+        return self.size.positive or self.size.negative
+
+    @property
+    def text(self) -> str:
+        return CAUSES[self.name][self.size.number < 0]
+
+
+def optimism(sample: SampleFindings) -> Estimate:
+    """By how much the validation score is better than the score to expect."""
+    seen, expected = sample.winner.eval.number, sample.expected
+    ends = (None if end is None else seen - end for end in (expected.value, expected.high, expected.low))
+    return Estimate(*ends).times(sample.metric.sign)  # type: ignore[arg-type]
+
+
+def causes(sample: SampleFindings) -> list[Cause]:
+    """The terms that add up to `optimism`."""
+    if isinstance(gap := sample.gap, Missing):
+        return []
+    terms = {name: getattr(gap, name, None) for name in CAUSES}
+    terms["averaging"] = gap.bagging.times(-1)
+    terms["refitting"] = Estimate(sample.winner.test.number - sample.expected.number)
+    if len(sample.trials) == 1:  # nothing was selected
+        terms["unseparated"], terms["drift"] = None, gap.unseparated or gap.drift
+    return [Cause(name, term.times(sample.metric.sign)) for name, term in terms.items() if term]
+
+
+def main_cause(sample: SampleFindings) -> Cause | None:
+    """The largest of the terms that pull the way of the whole difference."""
+    way = optimism(sample).number
+    pulling = (cause for cause in causes(sample) if cause.size.number * way > 0)
+    return max(pulling, key=lambda cause: abs(cause.size.number), default=None)
+
+
+def difference(sample: SampleFindings) -> Part:
+    whole, cause = optimism(sample), main_cause(sample)
+    if cause is None:
+        return ["Validation and test agree."] * (whole.value == 0)
+    if whole.has_interval and not (whole.positive or whole.negative):
+        noise = "The difference from validation is small enough to be noise"
+        size = bounded(cause.size.times(1 if cause.size.positive else -1))
+        return [f"{noise}, though {cause.text}, which accounts for {size}." * cause.clear, f"{noise}."]
+    way = "optimistic" if whole.number > 0 else "pessimistic"
+    size = rounded(abs(whole.number), sample.expected)
+    # Refitting has no interval of its own, and a term that holds all causes is no guess.
+    sure = whole.has_interval and (cause.clear or cause.name in ("refitting", "unseparated"))
+    how = "" if cause.name == "unseparated" else "mainly " if sure else "probably "
+    verb = "was" if whole.has_interval else "looks"
+    return [f"Validation {verb} too {way} by {size}, {how}because {cause.text}."]

@@ -1,0 +1,182 @@
+"""The one thing to do after a run: the first of RULES that applies."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab.analysis.evidence import Run
+from lab.analysis.findings import RunFindings
+from lab.analysis.sample import SampleFindings
+from lab.core.registry import TASKS
+from lab.core.sizes import format_size
+from lab.core.study import MAX_REPEATS, MAX_TRIALS, Budget
+from lab.core.task import FINAL_MODEL
+from lab.errors import InputError
+from lab.report.brief import Part
+from lab.report.causes import main_cause, optimism
+from lab.report.wording import bounded, rounded
+from lab.search.trials import make_trials
+from lab.shell import shell_line
+from lab.stats.estimate import Estimate, Missing
+from lab.stats.reasons import Why
+
+MOST_DATA = 10  # times as much; an edge that needs more to be shown is not worth waiting for
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    findings: RunFindings
+    folder: Path | None = None  # the output folder
+    number: int | None = None  # of the run in that folder, if it was asked for by number
+
+    @property
+    def sample(self) -> SampleFindings:
+        return self.findings.main
+
+    @property
+    def saved(self) -> int:
+        """How many trials the saved model averages; 0 if there is none."""
+        final = self.sample.evidence.last_search.references.get(FINAL_MODEL)
+        failed = any(failure["error"].startswith(f"The {FINAL_MODEL} fit") for failure in self.run.failures)
+        if not final or failed or not self.run.ended:
+            return 0
+        return 0 if any(cells[0].get("unsaved") for cells in final.diagnostics) else len(final.trials)
+
+    def gain(self, lever: str) -> Estimate:
+        return next((each.gain for each in self.findings.levers if each.name == lever), Estimate(None))
+
+    def again(self, lead: str, option: str = "", value: object = "") -> Part:
+        """`lead`, and how to run the study again with this option."""
+        command = self.run.command
+        if not command:
+            argument = f"set={ {'model': 1} }" if option == "set" else f"{option}={value!r}"
+            return [f"{lead}: make the same call {f'with {argument}' if option else 'again'}."]
+        if not option:
+            return [f"{lead}: `{command}`" * command.isprintable(), f"{lead}: run the same command again."]
+        if option != "set":  # quoted text is matched first, and so left alone
+            earlier = rf"""('[^']*'|"[^"]*")| --{option} \S+"""
+            command = re.sub(earlier, lambda found: found[1] or "", command)
+        change = f"--{option} {value}"
+        return [
+            f"{lead}: `{command} {change}`" * command.isprintable(),
+            f"{lead}: run again with `{change}`.",
+        ]
+
+    def use(self, lead: str) -> Part:
+        """`lead`, and how to get predictions, if this kind of study gives any."""
+        if self.saved:
+            numbered = ["--run", str(self.number)] if self.number else []
+            words = ["lab", "predict", str(self.folder), "FILE", "--out", "predictions.csv", *numbered]
+            known = self.folder is not None and str(self.folder).isprintable()
+            return [
+                f"{lead} To predict: `{shell_line(words)}`" * known,
+                f"{lead} To predict, use `lab predict`.",
+            ]
+        study = self.run.study
+        if not study.model and TASKS[study.task["name"]].predictor and len(self.findings.samples) == 1:
+            return self.again(f"{lead} To save a model", "set", "model=1")
+        return [lead]
+
+
+def next_step(outcome: Outcome) -> Part:
+    return next(part for rule in RULES if (part := rule(outcome)))
+
+
+def _finish(outcome: Outcome) -> Part:
+    run = outcome.run
+    if run.failures:
+        return outcome.again("Next, fix the error in the warning and retry the failed fits")
+    return [] if run.complete else outcome.again("Next, finish this run, since these numbers may change")
+
+
+def _control(outcome: Outcome) -> Part:
+    if not outcome.run.study.control:
+        return []
+    if outcome.sample.beats_baseline:
+        lead = "This shuffled control should not win. Next, rule out luck before suspecting a leak"
+        return outcome.again(lead, "seed", outcome.run.study.seed + 1)
+    return ["There is nothing to do next: this control shuffles the data, to show what luck alone finds."]
+
+
+def _measure(outcome: Outcome) -> Part:
+    sample = outcome.sample
+    if sample.unscored:
+        return ["Next, get more data, so that every split has enough of each outcome to be scored."]
+    if sample.expected.has_interval or not sample.selected_learnt or sample.beats_baseline is False:
+        return []
+    if sample.expected.reason == Why.AT_LIMIT:
+        return [
+            "Next, check that no input gives the answer away, since a perfect score usually means a leak."
+        ]
+    return [
+        "Next, get more independent test data (more days, groups or rows); these are too few to judge by."
+    ]
+
+
+def _drift(outcome: Outcome) -> Part:
+    cause = main_cause(outcome.sample)
+    if not (cause and cause.name == "drift" and cause.size.positive and optimism(outcome.sample).positive):
+        return []
+    lead = "Next, find what changed in the data, and retrain on recent data."
+    return outcome.use(lead) if outcome.sample.beats_baseline else [lead]
+
+
+def _no_edge(outcome: Outcome) -> Part:
+    sample = outcome.sample
+    if sample.beats_baseline is not False and sample.selected_learnt:
+        return []
+    unbeaten = [] if isinstance(sample.baselines, Missing) else [b for b in sample.baselines if not b.beaten]
+    # The smallest edge that a test can show shrinks with the root of the amount of data.
+    needed = [
+        (b.detectable / b.edge.number) ** 2 if b.detectable and b.edge.number > 0 else math.inf
+        for b in unbeaten
+    ]
+    if sample.selected_learnt and (times := max(needed, default=math.inf)) <= MOST_DATA:
+        return [
+            f"Do not rely on it yet. Next, get about {math.ceil(times)} times as much test data, "
+            "which would show whether its lead is real."
+        ]
+    return ["Do not rely on it. Nothing here suggests that more tuning would help; it needs better inputs."]
+
+
+def _more_data(outcome: Outcome) -> Part:
+    model = outcome.sample.model
+    gain = outcome.gain("data") if isinstance(model, Missing) else model.gain_from_twice_the_data
+    size, room = outcome.sample.evidence.size, outcome.run.understanding.facts.get("default_size", 0)
+    if not model and room >= 2 * size and (gain.positive or gain.value is None):
+        return outcome.again("Next, train on more of the data", "size", format_size(2 * size))
+    if not gain.positive:
+        return []
+    full = outcome.use(f"Next, collect more data: the last doubling improved the score by {bounded(gain)}.")
+    return [*full, *outcome.use("Next, collect more data, since the last doubling helped.")]
+
+
+def _more_trials(outcome: Outcome) -> Part:
+    run, gain = outcome.run, outcome.gain("trials")
+    trials = min(max(2 * run.planned_trials, 10), MAX_TRIALS)
+    if not (gain.positive or run.planned_trials == 1):
+        return []
+    try:
+        if len(make_trials(run.study, Budget(trials=trials, repeats=1))) <= run.planned_trials:
+            return []
+    except InputError:
+        return []
+    why = f"the last doubling gained {rounded(gain.value, gain)}" if gain.positive else "one is no search"
+    return outcome.again(f"Next, try more trials, since {why}", "trials", trials)
+
+
+def _more_repeats(outcome: Outcome) -> Part:
+    repeats, gain = 2 * outcome.run.planned_repeats, outcome.gain("repeats")
+    if not gain.positive or repeats > MAX_REPEATS:
+        return []
+    lead = f"Next, average more repeats, since the last doubling gained {rounded(gain.value, gain)}"
+    return outcome.again(lead, "repeats", repeats)
+
+
+def _stop(outcome: Outcome) -> Part:
+    return outcome.use("Next, stop tuning: nothing here suggests that more would help.")
+
+
+RULES = (_finish, _control, _measure, _drift, _no_edge, _more_data, _more_trials, _more_repeats, _stop)
