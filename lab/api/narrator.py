@@ -31,6 +31,7 @@ FIRST_LOOK = 100_000  # rows at which a quick budget takes minutes
 class Narrator:
     def __init__(self, request: Request) -> None:
         self._request = request
+        self._verdict: list[str] = []
         self.screen = console(request.quiet)
 
     def understood(self, plan: Plan) -> None:
@@ -90,6 +91,7 @@ class Narrator:
 
     def report(self, results: Results) -> None:
         show_report(self.screen, results.write_report())
+        self._verdict = results.verdict
 
     def offer_resume(self) -> None:
         command = _runnable(self._request.command())
@@ -97,6 +99,8 @@ class Narrator:
 
     def model(self, folder: Path, lacking: InputError | None) -> None:
         if lacking is None:
+            if any("`lab predict" in part for part in self._verdict):
+                return
             command = shell_line(["lab", "predict", str(folder), "FILE", "--out", "predictions.csv"])
             self.screen.print(f"Model: {folder / FOLDER}. To apply it, run: {_runnable(command)}")
             return

@@ -38,8 +38,7 @@ def frame_table(frame: "pd.DataFrame") -> Table:
 def show_report(screen: Console, written: "Written") -> None:
     from lab.report.page import command_apart
 
-    screen.print(f"\n{written.subtitle}\n" if written.subtitle else "")
-    screen.print("Verdict", style="bold")
+    screen.print("\nVerdict", style="bold")
     for part in written.verdict:
         lead, command = command_apart(part)
         screen.print(f"  {lead}", style="bold" if part == written.headline else None)

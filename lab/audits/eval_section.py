@@ -23,8 +23,8 @@ def correction(sample: AuditFindings, table: TrialTable) -> tuple[list[str], lis
     if corrected.value is None:
         return [], []
     sentence = (
-        f"Corrected for the luck of winning among {count(len(sample.trials), 'trial')}, the validation score of "
-        f"{number(seen)} becomes {with_interval(corrected)}. That comes from selecting on some folds and "
+        f"Corrected for the luck of winning among {count(len(sample.trials), 'trial')}, the validation score "
+        f"of {number(seen)} becomes {with_interval(corrected)}. That comes from selecting on some folds and "
         "scoring on the others (BBC-F), so it cannot show a leak between folds, or drift. "
         + spell(corrected.reason)
     )

@@ -12,11 +12,12 @@ from lab.market.backtests.exposure import Exposure, common_correlation
 from lab.market.backtests.search import Search
 from lab.market.backtests.spa import FEWEST_ACTIVE
 from lab.report import style
-from lab.report.blocks import Bullets, Plot, Section, Table, missing
+from lab.report.blocks import Bullets, Plot, Section, Table
+from lab.report.brief import Part, compose, nameable
 from lab.report.page import Written, write_page
 from lab.report.reasons import spell
-from lab.report.wording import number
-from lab.stats.estimate import ALPHA, Missing, t_quantile
+from lab.report.wording import bounded, number
+from lab.stats.estimate import ALPHA, Estimate, Missing, t_quantile
 
 SHOWN = 15
 CURVES, POINTS = 100, 400
@@ -40,19 +41,17 @@ def write_returns(
     tests = parts.tests_table(
         parts.search_rows(search), f"Tests of the best strategy, {returns.names[search.best]}{apart}."
     )
-    absent = missing(
-        "Test scores, their correlation, regret, the gap and intervals over seeds",
-        "a table of returns has no separate test period and no seeds",
-    )
     return write_page(
         out,
         title=f"Luck or edge: {source}",
-        verdict=[*_verdict(returns, search), *_exposure_sentences(returns, search, exposure, common)],
+        verdict=_verdict(returns, search, exposure),
         warnings=returns.warnings,
         sections=[
-            Section("Luck or edge", [curves, *tests, *parts.overfitting_plot(search)]),
-            Section("The strategies", [_strategies(returns, search, trials)]),
-            Section("What was read", [Bullets([*returns.notes, *_untested(returns, search)]), absent]),
+            Section(
+                "Luck or edge", [curves, *tests, *parts.overfitting_plot(search)], _luck(returns, search)
+            ),
+            Section("The strategies", [_strategies(returns, search, trials)], _alike(returns, common)),
+            Section("What was read", [Bullets([*returns.notes, *_untested(returns, search)])]),
         ],
         summary=_summary(returns, search, exposure, common, source),
         trials=trials,
@@ -73,69 +72,86 @@ def _amount(returns: Returns, mean: float) -> str:
     return f"{number(mean)} a period"
 
 
-def _verdict(returns: Returns, search: Search) -> list[str]:
+def _verdict(returns: Returns, search: Search, exposure: Exposure | None) -> list[str]:
+    """In the parts of a study's, though a table of returns has no test period."""
     test, count = search.superiority, len(returns.names)
-    best = f"'{style.shorten(returns.names[search.best], 60)}'"
-    benchmark = _benchmark(returns)
     if isinstance(test, Missing):
-        return [f"Nothing can be said: {spell(test.reason)}{_apart(returns)}."]
-    bar = f"its exposure to {benchmark} explains" if benchmark else "zero"
-    evidence = f"(SPA {parts.spell_p(test)})"
-    allowing = f", once the search over {count:,} strategies is allowed for" if count > 1 else ""
+        return [f"Nothing can be said: {spell(test.reason)}.", "Next, audit a longer record of returns."]
+    name = returns.names[search.best]
+    bar = "its exposure to the benchmark explains" if exposure else "zero"
+    allowing = f", allowing for the search over {count:,} strategies" * (count > 1)
+    finding, earns = "No edge shown", "does not clearly earn"
     if test.edge:
-        others = int(test.better.sum()) - 1
-        also = f" So {'does 1 other' if others == 1 else f'do {others:,} others'}." if others > 0 else ""
-        finding = "An edge" if benchmark else "Above zero"
-        lead = [f"{finding}: {best} earns more than {bar}{allowing} {evidence}.{also}"]
-    else:
-        mean, sharpe = search.detectable()
-        subject = f"the best, {best}," if count > 1 else best
-        lead = [
-            f"No edge shown: {subject} does not clearly earn more than {bar}{allowing} {evidence}.",
-            "The smallest edge that these data could have shown, four times in five, is an annual Sharpe "
-            f"ratio of {sharpe:.2f} ({_amount(returns, mean)} at that strategy's risk). A smaller one "
-            "may exist.",
-        ]
-    sentences = [
-        *lead,
-        parts.deflation_sentence(search, f"Apart from that exposure, {best}", "strategies")
-        if benchmark
-        else parts.deflation_sentence(search, best, "strategies", "clearly above zero"),
-        *parts.overfitting_sentences(search),
+        finding, earns = "An edge" if exposure else "Above zero", "earns"
+    found = [
+        f"{finding}: {best} {earns} more than {bar}{allowing} ({parts.spell_p(test)})."
+        for best in [f"'{name}'"] * nameable(name) + ["the best"]
     ]
-    if test.edge:
-        if search.deflated < 1 - ALPHA and count > 1:
-            sentences.append(
-                "SPA and the deflated Sharpe ratio disagree. The latter takes all scatter between "
-                "strategies for luck, so it is too strict where some really are better or worse than others."
-            )
-        sentences.append("This holds only if the table has every strategy that was tried, net of all costs.")
-    return sentences
+    return compose(
+        [found, _sharpe(search, exposure), _sources(returns, search, exposure), _next(search, exposure)]
+    )
 
 
-def _exposure_sentences(
-    returns: Returns, search: Search, exposure: Exposure | None, common: float
-) -> list[str]:
-    sentences, best = [], search.best
-    if exposure:
-        explained, alpha = exposure.explained[best], exposure.alpha[best]
-        sentences.append(
-            f"The best strategy earns {_amount(returns, explained + alpha)}: {_amount(returns, explained)} "
-            f"from its exposure to {_benchmark(returns)} (a beta of {exposure.beta[best]:z.2f}), and "
-            f"{_amount(returns, alpha)} from the rest."
+def _sharpe(search: Search, exposure: Exposure | None) -> Part:
+    half = Z * search.moments.standard_error()[search.best] * search.annual
+    if not np.isfinite(search.sharpe + half):
+        return []
+    ratio = bounded(Estimate(search.sharpe, search.sharpe - half, search.sharpe + half), named=True)
+    start = f"Its annual Sharpe ratio{' apart from that exposure' * bool(exposure)}"
+    if search.varying < 2:
+        return [f"{start} is {ratio}."]
+    luck = f"luck alone would give the best about {search.threshold * search.annual:.1f}"
+    return [f"{start} was {search.sharpe:z.1f}, but expect less: {luck}."]
+
+
+def _sources(returns: Returns, search: Search, exposure: Exposure | None) -> Part:
+    if not exposure:
+        return ["That is not yet skill, since holding a rising market also passes this test."] * bool(
+            search.edge
         )
-    elif search.edge:
-        sentences.append(
-            "Above zero is not yet skill, since merely holding a rising market passes this test. To tell "
-            "them apart, add the market's returns as a column and name it with --benchmark."
+    explained, alpha = exposure.explained[search.best], exposure.alpha[search.best]
+    return [
+        f"It earns {_amount(returns, explained + alpha)}, of which {_amount(returns, explained)} is exposure "
+        f"to {name} (beta {exposure.beta[search.best]:z.2f})."
+        for name in [_benchmark(returns)] * nameable(_benchmark(returns)) + ["the benchmark"]
+    ]
+
+
+def _next(search: Search, exposure: Exposure | None) -> Part:
+    if not search.edge:
+        return [
+            "Do not rely on it. Only a longer record could show an edge below an annual Sharpe ratio of "
+            f"{search.detectable()[1]:.2f}."
+        ]
+    if not exposure:
+        return ["Next, add the market's returns as a column and audit again with: `--benchmark COL`"]
+    return [
+        "Next, check that the table has every strategy you tried, net of all costs; the result needs both."
+    ]
+
+
+def _luck(returns: Returns, search: Search) -> list[str]:
+    if isinstance(search.superiority, Missing):
+        return []
+    best = f"'{style.shorten(returns.names[search.best], 60)}'"
+    deflation = parts.deflation_sentence(search, best, "strategies", "clearly above zero")
+    if returns.benchmark is not None:
+        deflation = parts.deflation_sentence(search, f"Apart from its exposure, {best}", "strategies")
+    if search.edge and search.deflated < 1 - ALPHA and len(returns.names) > 1:
+        deflation += (
+            " The verdict rests on the SPA test instead, since the deflated ratio takes all scatter between "
+            "strategies for luck, which is too strict where some really are better than others."
         )
-    if common >= COMMON:
-        sentences.append(
-            f"The strategies are {'still ' * bool(exposure)}mostly one common exposure{_apart(returns)}: the "
-            f"typical one has a correlation of {common:.2f} with the average of the others, so they gain and "
-            "lose together."
-        )
-    return sentences
+    return [deflation, *parts.overfitting_sentences(search)]
+
+
+def _alike(returns: Returns, common: float) -> list[str]:
+    if not common >= COMMON:
+        return []
+    return [
+        f"The strategies are mostly one common exposure{_apart(returns)}: the typical one has a correlation "
+        f"of {common:.2f} with the average of the others, so they gain and lose together."
+    ]
 
 
 def _untested(returns: Returns, search: Search) -> list[str]:

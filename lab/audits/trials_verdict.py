@@ -30,8 +30,9 @@ def _tested(sample: AuditFindings, better: str) -> list[Part]:
     way, size = "optimistic" if whole > 0 else "pessimistic", rounded(abs(whole), like)
     cause = f"the winner was {'partly lucky (selection bias)' if whole > 0 else 'unlucky there'}"
     if whole and shared / whole >= 0.5:
-        cause = f"the average trial also scores {rounded(abs(shared), like)} {'worse' if whole > 0 else 'better'} on test"
-        cause = f"the test data are {'harder' if whole > 0 else 'easier'}: {cause}"
+        harder, worse = ("harder", "worse") if whole > 0 else ("easier", "better")
+        by = rounded(abs(shared), like)
+        cause = f"the test data are {harder}: the average trial also scores {by} {worse} there"
     second = f"Validation was too {way} by {size}, mainly because {cause}."
     gain = sample.gain_over_average_trial.value
     third = (
@@ -58,10 +59,9 @@ def _untested(sample: AuditFindings, better: str) -> list[Part]:
         ]
     bias = sample.metric.sign * (sample.winner.eval.number - corrected.value)
     second = f"The difference is selection bias: {best} is partly lucky."
+    said = f"validation said {rounded(seen, corrected)} ({better})"
     return [
-        [
-            f"The score to expect is {bounded(corrected, named=True)}; validation said {rounded(seen, corrected)} ({better})."
-        ],
+        [f"The score to expect is {bounded(corrected, named=True)}; {said}."],
         [second if bias > 0 else "Picking the best trial did not flatter its score."],
         ["This comes from the folds alone, so it cannot show leakage or drift; test scores would."],
     ]

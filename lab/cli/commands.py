@@ -72,7 +72,10 @@ def audit(**values: Any) -> None:
     """Audit a search or a backtest that was run elsewhere."""
     from lab.api.terminal import console, show_report
 
-    show_report(console(), _api("audit")(**given(values)))
+    written, screen = _api("audit")(**given(values)), console()
+    if written.subtitle:
+        screen.print(f"Read {written.subtitle}")
+    show_report(screen, written)
 
 
 def check(

@@ -21,7 +21,7 @@ CAUSES = {
         "the test data proved easier",
     ),
     "averaging": ("averaging the fits did harm", "averaging several fits helps"),
-    "refitting": ("the refitted model does worse", "the model is refitted on more data"),
+    "refitting": ("the refitted model does worse", "the final model is trained on more data"),
 }
 
 
@@ -70,13 +70,11 @@ def difference(sample: SampleFindings) -> Part:
     if cause is None:
         return ["Validation and test agree."] * (whole.value == 0)
     if whole.has_interval and not (whole.positive or whole.negative):
-        noise = "The difference from validation is small enough to be noise"
-        size = bounded(cause.size.times(1 if cause.size.positive else -1))
-        return [f"{noise}, though {cause.text}, which accounts for {size}." * cause.clear, f"{noise}."]
+        noise = "The gap between validation and test is small enough to be noise"
+        flatters = f"{noise}, though it is {bounded(cause.size)} larger because {cause.text}."
+        return [flatters * cause.size.positive, f"{noise}."]
     way = "optimistic" if whole.number > 0 else "pessimistic"
     size = rounded(abs(whole.number), sample.expected)
-    # Refitting has no interval of its own, and a term that holds all causes is no guess.
-    sure = whole.has_interval and (cause.clear or cause.name in ("refitting", "unseparated"))
-    how = "" if cause.name == "unseparated" else "mainly " if sure else "probably "
+    how = "mainly" if whole.has_interval and cause.clear else "probably"
     verb = "was" if whole.has_interval else "looks"
-    return [f"Validation {verb} too {way} by {size}, {how}because {cause.text}."]
+    return [f"Validation {verb} too {way} by {size}, {how} because {cause.text}."]

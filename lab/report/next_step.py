@@ -120,7 +120,7 @@ def _drift(outcome: Outcome) -> Part:
     if not (cause and cause.name == "drift" and cause.size.positive and optimism(outcome.sample).positive):
         return []
     lead = "Next, find what changed in the data, and retrain on recent data."
-    return outcome.use(lead) if outcome.sample.beats_baseline else [lead]
+    return outcome.use(lead) if outcome.sample.beats_baseline else [f"Do not rely on it. {lead}"]
 
 
 def _no_edge(outcome: Outcome) -> Part:

@@ -4,6 +4,7 @@ from lab.analysis.edge import Baseline
 from lab.analysis.findings import Findings
 from lab.analysis.sample import SampleFindings
 from lab.analysis.search import SearchFindings
+from lab.core.task import LINEAR
 from lab.report.brief import Part, compose, nameable
 from lab.report.causes import difference
 from lab.report.cells import is_missing, value_text
@@ -35,17 +36,18 @@ def expectation(sample: SampleFindings, where: str = "") -> Part:
     metric, said = sample.metric, f"validation said {rounded(seen, expected)}"
     lower = " (lower is better)" * (not metric.higher_is_better)
     score = bounded(expected, named=True) + ", with no confidence interval" * (not expected.has_interval)
-    subject = f"{f'At size {where}, the' if where else 'The'} {metric.label}{lower}"
+    subject = f"{f'At size {where}, the' if where else 'The'} {metric.label}"
     baselines = found(sample, "baselines") or []
     claims = [
-        f"{verb} {listing(rivals)}"
-        for beaten, verb in ((True, "beats"), (False, "is not shown to beat"))
+        f"{verb} {joint.join(rivals)}"
+        for beaten, verb, joint in ((True, "beats", " and "), (False, "does not clearly beat", " or "))
         if (rivals := [_rival(each, expected, metric.sign) for each in baselines if each.beaten is beaten])
     ]
     against = f"That {' but '.join(claims)}." * bool(claims)
     brief = {True: " It beats the baselines.", False: " No edge is shown."}
     return [
-        f"{subject} to expect on new data is {score}; {said}. {against}".strip() * nameable(metric.label),
+        f"{subject} to expect on new data{lower} is {score}; {said}. {against}".strip()
+        * nameable(metric.label),
         f"Expect a score of {score}; {said}.{brief.get(sample.beats_baseline, '')}",  # type: ignore[arg-type]
     ]
 
@@ -77,11 +79,16 @@ def tuning(sample: SampleFindings) -> Part:
         gain, rival = sample.gain_over_average_trial, "the average trial"
     if gain.value is None:
         return ["There is no untuned model or other trial to compare it with."]
+    said = f"Tuning made no clear difference: its gain over {rival} is {bounded(gain, signed=True)}."
     if gain.positive:
-        return [f"Tuning helped: the best trial beats {rival} by {bounded(gain)}{scope(gain)}"]
-    if gain.negative:
-        return [f"Tuning hurt: the best trial trails {rival} by {bounded(gain.times(-1))}{scope(gain)}"]
-    return [f"Tuning made no clear difference: its gain over {rival} is {bounded(gain, signed=True)}."]
+        said = f"Tuning helped: the best trial beats {rival} by {bounded(gain)}{scope(gain)}"
+    elif gain.negative:
+        said = f"Tuning hurt: the best trial trails {rival} by {bounded(gain.times(-1))}{scope(gain)}"
+    elif not gain.has_interval:
+        said = f"Tuning gained {bounded(gain, signed=True)} over {rival}, which may be noise."
+    if isinstance(linear := sample.references[LINEAR], Missing) or not linear.gain.negative:
+        return [said]
+    return [f"{said} A plain linear model did better ({rounded(linear.test.value, sample.expected)}).", said]
 
 
 def parameters(sample: SearchFindings) -> Part:
@@ -144,7 +151,6 @@ def cautions(findings: Findings) -> list[str]:
             "All trials have the same validation score, so the first was selected. Do the parameters act?"
         )
     if 0 < len(evals) < len(sample.trials):
-        warnings.append(
-            f"{count(len(sample.trials) - len(evals), 'trial')} had no validation score and could not be selected."
-        )
+        unscored = count(len(sample.trials) - len(evals), "trial")
+        warnings.append(f"{unscored} had no validation score and could not be selected.")
     return warnings

@@ -20,9 +20,10 @@ from lab.market.accounts.breakdown import asset_blocks, fold_blocks
 from lab.market.accounts.equity_plot import equity_plot
 from lab.market.accounts.performance import accounts_of, trading_pool
 from lab.market.trading import BUY_AND_HOLD, CASH
-from lab.report.blocks import Block, Section, only_for
+from lab.report.blocks import Block, Paragraph, Section, only_for
+from lab.report.brief import Part
 from lab.report.estimates import about, rule_label, why_null
-from lab.report.wording import number
+from lab.report.wording import bounded, number, rounded
 
 SELECTED = "selected trial"
 MAX_SINGLES = 20
@@ -59,6 +60,11 @@ def section(run: Run, findings: RunFindings) -> Section:
             equity_plot("equity", caption, accounts, test, singles if differ else []),
             account_table("accounts", caption, accounts, pool),
             *why_null([("net return and Sharpe", own.net_return)]),
+            Paragraph(
+                f"It is {own.exposure:z.0%} invested on average. Of its net return of "
+                f"{number(own.net_return.value, signed=True)} bp a {pool.period_name}, it gets "
+                f"{sources(gains[CASH])}."
+            ),
             attribution_table("attribution", "Selected trial over", gains, pool, luck),
             *fold_blocks(findings, own, held),
             *asset_blocks(findings),
@@ -71,16 +77,32 @@ def section(run: Run, findings: RunFindings) -> Section:
         f"buy-and-hold has a P&L of {money(held.profit)} and a drawdown of {held.drawdown:.1%}."
     ]
     if own.turnover:
-        verdict.append(
-            f"It is {own.exposure:z.0%} invested on average. Of its net return of "
-            f"{number(own.net_return.value, signed=True)} bp a {pool.period_name}, it gets "
-            f"{sources(gains[CASH])}. {_skill(gains[CASH])}"
-        )
+        verdict.append(_skill(gains[CASH]))
     summary = {
         "accounts": {"selected": account_summary(own), "buy_and_hold": account_summary(held)},
         "attribution": {"cash": gains[CASH].summary(), "buy_and_hold": gains[BUY_AND_HOLD].summary()},
     }
-    return Section("Equity", blocks, verdict, sample=summary)
+    gain = _against_holding(gains[BUY_AND_HOLD], own.exposure if own.turnover else None, pool.period_name)
+    return Section("Equity", blocks, verdict, sample=summary, gain=gain)
+
+
+def _against_holding(gain: Attribution, exposure: float | None, period: str) -> Part:
+    """`exposure` is None for a trial that never trades."""
+    net = gain.net
+    if not any(term.value for term in gain):
+        return ["It earns just what buy-and-hold does."]
+    size, way = (net, "above") if net.number > 0 else (net.times(-1), "below")
+    noise = ", which may be noise" * (not size.positive)
+    start = f"averages {bounded(size)} basis points a {period} {way} buy-and-hold{noise}."
+    if exposure is None:
+        return [f"It never trades, so it {start}"]
+    held, timing, costs = (rounded(term.value, net, signed=True) for term in gain[1:])
+    skill = " (no skill shown)" * (gain.timing.number > 0 and not gain.timing.positive)
+    return [
+        f"It {start} Of that, exposure ({exposure:z.0%} invested) gives {held}, timing {timing}{skill} and "
+        f"costs {costs}.",
+        f"It {start} Exposure accounts for {held}.",
+    ]
 
 
 def _skill(gain: Attribution) -> str:

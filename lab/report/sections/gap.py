@@ -38,11 +38,12 @@ def _answer(findings: RunFindings) -> list[str]:
         f"{rounded(pick.test.value, pick.test)} on test, so validation was {bounded(size)} {way}."
     )
     clear = sorted((cause for cause in causes(sample) if cause.clear), key=lambda c: -abs(c.size.number))
-    named = [f"{rounded(abs(cause.size.number), cause.size)} because {cause.text}" for cause in clear]
-    return [
-        first,
-        f"The scores part by {listing(named)}." if named else "No single cause stands out from noise.",
+    named = [
+        f"{rounded(abs(cause.size.number), cause.size)} {'better' if cause.size.positive else 'worse'} "
+        f"because {cause.text}"
+        for cause in clear
     ]
+    return [first, f"It is {listing(named)}." if named else "No single cause stands out from noise."]
 
 
 @shown_as("The gap explained", _answer)
