@@ -1,12 +1,14 @@
 """The verdict on a search that was run elsewhere, in the parts of a study's."""
 
+import math
+
 from lab.audits.trials_analysis import AuditFindings
 from lab.report.brief import Part, compose
 from lab.report.verdict import parameters
-from lab.report.wording import bounded, count, rounded
+from lab.report.wording import bounded, count, rounded, supported
 from lab.stats.estimate import Estimate
 
-AS_A_STUDY = "`lab.run(data=..., target=..., trials=result.best_trials())`"
+AS_A_STUDY = "`lab.run(data=..., target=..., trials=lab.audit(...).best_trials())`"
 
 
 def verdict(sample: AuditFindings, left_out: int) -> list[str]:
@@ -34,15 +36,14 @@ def _tested(sample: AuditFindings, better: str) -> list[Part]:
         by = rounded(abs(shared), like)
         cause = f"the test data are {harder}: the average trial also scores {by} {worse} there"
     second = f"Validation was too {way} by {size}, mainly because {cause}."
-    gain = sample.gain_over_average_trial.value
-    third = (
-        f"On test, the winner is {rounded(abs(gain or 0), like)} {'worse' if (gain or 0) < 0 else 'better'}"
-    )
+    gain = sample.gain_over_average_trial.number
+    than = f"{rounded(abs(gain), like)} {'worse' if gain < 0 else 'better'} than"
+    than = than if round(gain, supported(like)) else "no better than"
+    third = f"On test, it is {than} the average trial. Without confidence intervals, all this may be noise."
     return [
         [first],
-        [second if float(size.replace(",", "")) else "Validation and test agree."],
-        [f"{third} than the average trial. Without confidence intervals, these differences may be noise."]
-        * (gain is not None),
+        [second if round(whole, supported(like)) else "Validation and test agree."],
+        [third] * (not math.isnan(gain)),
     ]
 
 

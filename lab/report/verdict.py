@@ -24,7 +24,7 @@ def verdict(outcome: Outcome, gain: Part = ()) -> list[str]:
     if isinstance(sample.selected, Missing):
         return compose([["No trial has a validation score, so none was selected."], next_step(outcome)])
     where = sample_title(outcome.findings, sample) if len(outcome.findings.samples) > 1 else ""
-    compared = [] if sample.unscored else [difference(sample), gain or tuning(sample)]
+    compared = [] if sample.unscored else [difference(sample), [*gain, *tuning(sample)]]
     return compose([expectation(sample, where), *compared, _winner(outcome), next_step(outcome)])
 
 
@@ -44,6 +44,8 @@ def expectation(sample: SampleFindings, where: str = "") -> Part:
         if (rivals := [_rival(each, expected, metric.sign) for each in baselines if each.beaten is beaten])
     ]
     against = f"That {' but '.join(claims)}." * bool(claims)
+    if not sample.selected_learnt and not sample.beats_baseline:
+        against = "The winner learnt nothing: the data hold no signal, or its settings keep it from any."
     brief = {True: " It beats the baselines.", False: " No edge is shown."}
     return [
         f"{subject} to expect on new data{lower} is {score}; {said}. {against}".strip()

@@ -111,8 +111,8 @@ def _several(table: Table, count: int, study: Study, timing: Timing, remarks: Re
             f"({_describe(rows.take(part >= 0))}), and each trains on the rows before it."
         )
     remarks.notes.append(
-        f"{how} Each fold selects for itself, their test rows are pooled, and a last search uses all "
-        f"{len(rows.y):,} rows. --folds 1 keeps to one test period."
+        f"{how} Each fold runs its own search, and a last search on all {len(rows.y):,} rows picks the "
+        "winner. For a single test period, use --folds 1."
     )
     return [*folds, Fold(rows, None)]
 

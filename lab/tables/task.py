@@ -264,14 +264,12 @@ class TableTask(Task):
 
     def _notes(self, parts: dict[str, tuple[np.ndarray, TablePool]], rows: Period, draw: int) -> list[str]:
         size, test = format_size(len(rows.y)), parts[TEST][0]
-        spare, held = (
-            f"{len(parts[part][0]):,} rows{kind}" if part in parts else "none"
-            for part, kind in ((ROW_HOLDOUT, ""), (DAY_HOLDOUT, f" of whole {self._layouts[0].held_by}"))
-        )
-        cell = "each cell" if len(self._folds) == 1 else "each cell of the first fold"
+        kinds = ((ROW_HOLDOUT, "random rows"), (DAY_HOLDOUT, f"rows of whole {self._layouts[0].held_by}"))
+        aside = " and ".join(f"{len(parts[part][0]):,} {kind}" for part, kind in kinds if part in parts)
+        search = "The search" if len(self._folds) == 1 else "The first fold"
         notes = [
-            f"At size {size}, {cell} also scores a row holdout ({spare}), "
-            f"a day holdout ({held}) and the test pool ({len(test):,} rows)."
+            f"{search} trains and validates on {size} rows, and tests on {len(test):,} others."
+            + f" It sets aside {aside} to explain any gap." * bool(aside)
         ]
         unseen = {
             column.name: ~np.isnan(test[:, index]) & ~np.isin(test[:, index], np.unique(rows.x[:, index]))

@@ -10,7 +10,8 @@ from lab.analysis import reruns
 from lab.analysis.findings import analyse
 from lab.core.study import Trial
 from lab.core.task import EVAL, FINAL_MODEL, HALF_MODEL, LINEAR, MODEL, TEST, UNTUNED
-from lab.report.wording import with_interval
+from lab.report.verdict import expectation
+from lab.report.wording import bounded, with_interval
 from lab.stats.estimate import Estimate
 from lab.stats.reasons import Fixed, Why
 from tests.analysis.cases import changed, evidence, noisy, pool_of, report_of, run_of
@@ -120,18 +121,23 @@ def test_the_model_is_the_headline_and_is_what_must_beat_chance():
         "members": [1, 0],
         "gain_from_twice_the_data": pytest.approx(half - leader),
     }
-    assert with_interval(Estimate(both, *sample["intervals"]["model.test"])) in report.headline
+    assert bounded(Estimate(both, *sample["intervals"]["model.test"]), named=True) in report.headline
     assert sample["beats_baseline"] is False
     assert found(changed(cells, references={})).beats_baseline is True
     draw_all(report)
 
 
-def test_beating_chance_prints_the_bound_of_its_own_test():
+def test_the_test_against_chance_gives_its_own_bound_where_the_interval_disagrees():
     report = report_of(evidence(noisy([2.0]), 1))
     (sample,) = report.summary["samples"]
     chance = sample["baselines"]["chance"]
     assert sample["intervals"]["baselines.chance.edge"][0] < chance["least_edge"] < chance["edge"]
-    assert f"by at least {chance['least_edge']:.3f}"[:-1] in report.headline
+    assert "That beats chance (0.50)." in report.headline
+    close = found(evidence(noisy([2.0]), 1))
+    close.baselines[0] = replace(close.baselines[0], score=close.expected.low + 0.01, least_edge=0.0042)
+    assert "by at least 0.004 in a paired, one-sided test" in expectation(close)[0]
+    close.baselines[0] = replace(close.baselines[0], score=0.5, beaten=False, least_edge=-0.0042)
+    assert "could be 0.004 better" in expectation(close)[0]
 
 
 def test_lucky_eval_rows_are_not_blamed_on_selection():
@@ -141,7 +147,7 @@ def test_lucky_eval_rows_are_not_blamed_on_selection():
     report = report_of(evidence(predict, 1))
     (sample,) = report.summary["samples"]
     assert sample["selection_split"] == {"winning": 0, "luck": sample["gap"]["selection"]}
-    assert "from the luck of the eval rows" in report.verdict[1] and "from selection" not in report.verdict[1]
+    assert "rows happened to be easy" in report.verdict[1] and "selection" not in report.verdict[1]
     gap = found(evidence(noisy([3.0] * 60), 60, 1, rows=100)).gap
     assert gap.winning.value + gap.luck.value == pytest.approx(gap.selection.value)
     assert gap.winning.value > abs(gap.luck.value)

@@ -9,8 +9,11 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from lab.analysis.findings import analyse
 from lab.core.study import Trial
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
+from lab.report.next_step import Outcome
+from lab.report.sections import draws, sweeps
 from lab.report.summary import as_json, summarise
-from lab.report.verdict import cautions, headline, verdict
+from lab.report.verdict import cautions
+from lab.report.verdict import verdict as verdict_of
 from lab.stats.estimate import Missing
 from tests.analysis.cases import changed, evidence, noisy, pool_of, run_of
 
@@ -18,6 +21,10 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 NOISES = [2.0, 1.0, 1.05, 1.5, 3.0, 1.1]
 TWINS = {"auc": roc_auc_score, "brier": brier_score_loss}
+
+
+def verdict(findings):
+    return verdict_of(Outcome(run_of(*(sample.evidence for sample in findings.samples)), findings))
 
 
 def summary_of(findings):
@@ -30,9 +37,7 @@ def summary_of(findings):
             assert value is not None or sample["reasons"][f"{name}.{key}"]
     for column in ("eval_mean", "eval_se", "test_mean", "test_sd", "test_low"):
         assert findings.main.trials[column].notna().all() or findings.main.reasons[column]
-    assert not any(
-        word in " ".join([headline(findings.main), *verdict(findings)]) for word in ("null", "nan", "None")
-    )
+    assert not any(word in " ".join(verdict(findings)) for word in ("null", "nan", "None"))
     return sample
 
 
@@ -110,8 +115,8 @@ def test_the_verdict_names_the_planted_cause(metric, term, worse):
         return noisy([4.0 if part in worse else 0.5])(0, labels, rng, part)
 
     findings = analyse(run_of(evidence(predict, trials=1, metric=metric)))
-    assert "too hopeful" in verdict(findings)[1]
-    assert [cause for cause in ("overlap", "drift") if f"from {cause}" in verdict(findings)[1]] == [term]
+    assert "too optimistic" in verdict(findings)[1]
+    assert {"overlap": "(leakage)", "drift": "(drift)"}[term] in verdict(findings)[1]
 
 
 def test_permuting_the_test_labels_changes_no_selection():
@@ -225,7 +230,7 @@ def test_trials_keep_their_numbers_and_columns_their_meaning():
     row = findings.trials.iloc[1]
     assert row[["size", "param_size", "name", "trees", "mean_seconds"]].tolist() == [1000, 8, "narrow", 15, 1]
     assert (findings.main.selected.trial, findings.main.rules["best_mean"].members) == (9, {9: 1.0})
-    assert "'narrow'" in headline(findings.main)
+    assert "narrow (trial 9)" in verdict(findings)[3]
 
 
 def test_more_data_helps_most_only_when_a_second_size_shows_it():
@@ -233,10 +238,11 @@ def test_more_data_helps_most_only_when_a_second_size_shows_it():
         evidence(noisy([noise] * 6), repeats=2, size=size) for noise, size in ((9, 1000), (0.4, 2000))
     )
     findings = analyse(run_of(small, large))
-    assert verdict(findings)[-1].startswith("More data would help most")
+    assert "collect more data" in verdict(findings)[-1]
+    assert sweeps.section(None, findings).verdict[0].startswith("More data helped most")
     before, after = (sample.selected.test.value for sample in findings.samples)
     assert findings.levers[-1].gain.value == pytest.approx(after - before)
-    assert "cannot tell at this budget" in verdict(analyse(run_of(large)))[-1]
+    assert "more data" not in verdict(analyse(run_of(large)))[-1]
 
 
 def test_draws_are_compared_on_the_trials_that_they_share():
@@ -250,5 +256,5 @@ def test_draws_are_compared_on_the_trials_that_they_share():
 
 def test_a_draw_effect_that_is_lost_in_the_noise_is_not_called_zero():
     cells = evidence(noisy(NOISES), trials=3)
-    sentences = verdict(analyse(run_of(cells, replace(cells, draw=1))))
+    sentences = draws.section(None, analyse(run_of(cells, replace(cells, draw=1)))).verdict
     assert any("cannot be told from the noise between repeats" in sentence for sentence in sentences)

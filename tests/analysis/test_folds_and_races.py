@@ -153,7 +153,7 @@ def test_every_fold_selects_for_itself_and_the_test_rows_are_pooled(metric, twin
     ]
     assert found.pearson.value == pytest.approx(np.mean(within))
     report = report_of(cells)
-    assert "3 folds" in report.verdict[0]
+    assert any("3 folds" in getattr(block, "caption", "") for block in report.sections[0].blocks)
     assert report.summary["budget"]["complete"]
     draw_all(report)
 
@@ -192,7 +192,7 @@ def test_on_noise_the_verdict_says_that_nothing_was_learnt_and_keeps_its_numbers
     report = report_of(cells)
     (sample,), said = report.summary["samples"], " ".join([report.headline, *report.verdict])
     assert "learnt nothing" in report.headline
-    assert "not shown to beat" not in said and "Tuning h" not in said
+    assert "clearly beat" not in said and "Tuning h" not in said
     assert sample["beats_baseline"] is False
     assert None not in [
         sample["selected"]["test"],

@@ -3,8 +3,8 @@ import pytest
 
 from lab.audits.trials_analysis import analyse_trials
 from lab.core.registry import METRICS
+from lab.report.sections.draws import section
 from lab.report.summary import summarise
-from lab.report.verdict import verdict
 
 
 def published(folder, name):
@@ -28,7 +28,7 @@ def test_published_overtuning_regret_and_agreement(reference_data):
     assert [long.overtuning_in_order.value, long.regret.value] == pytest.approx([0, 0.00184], abs=5e-6)
     draws = published(reference_data, "100K-two-draws")
     assert draws.draws[0].agreement.eval_pearson.item() == pytest.approx(0.954, abs=5e-4)
-    assert "0.954 on eval" in " ".join(verdict(draws))
+    assert "0.954 on validation" in section(None, draws).verdict[1]
 
 
 def test_an_audit_matches_draws_by_parameters_in_any_order():

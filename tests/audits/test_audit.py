@@ -160,8 +160,8 @@ def test_one_trial_gives_nulls_and_their_reasons(tmp_path):
 
 
 def test_the_verdict_says_which_way_was_taken_as_better(audit):
-    assert audit(TRIALS, **COLUMNS).verdict[-1].endswith("higher is better.")
-    assert audit(TRIALS, **COLUMNS, minimize=True).verdict[-1].endswith("lower is better.")
+    assert "higher is better" in audit(TRIALS, **COLUMNS).headline
+    assert "lower is better" in audit(TRIALS, **COLUMNS, minimize=True).headline
 
 
 def scored(eval, test="holdout", sign=1):
@@ -227,4 +227,4 @@ def test_overtuning_in_order_follows_the_run_and_not_the_rows(audit):
 def test_the_verdict_names_the_selected_trial(audit):
     result = audit(TRIALS.assign(model=list("uvwxyz")), **COLUMNS)
     assert result.summary["samples"][0]["selected"]["name"] == "v"
-    assert "trial 'v'" in " ".join(result.verdict)
+    assert "The winner is v (trial 1)" in " ".join(result.verdict)

@@ -26,12 +26,12 @@ def coin_flips(days=4_000):
 
 def test_coin_flips_that_are_long_a_rising_market_have_no_edge(tmp_path):
     alone = lab.audit(coin_flips(), returns=True, drop="market", out=tmp_path)
-    verdict = " ".join(alone.verdict)
-    assert verdict.startswith("Above zero") and "mostly one common exposure" in verdict
+    verdict = str([alone.verdict, alone.summary["answers"]])
+    assert alone.headline.startswith("Above zero") and "mostly one common exposure" in verdict
     assert "An edge" not in verdict and "more than luck explains" not in verdict
 
     beside = lab.audit(coin_flips(), returns=True, benchmark="Market", out=tmp_path)
-    assert beside.verdict[0].startswith("No edge shown") and "common exposure" not in " ".join(beside.verdict)
+    assert beside.verdict[0].startswith("No edge shown") and "common exposure" not in str(beside.summary)
     assert beside.summary["samples"][0]["beats_baseline"] is False
     assert list(beside.trials["beta"]) == pytest.approx([0.5] * 50, abs=0.1)
     assert list(beside.trials["from_exposure"] + beside.trials["alpha"]) == pytest.approx(
@@ -44,7 +44,7 @@ def test_a_planted_timing_skill_is_an_edge(tmp_path):
     right = np.random.default_rng(1).random(len(frame)) < 0.56
     frame["timer"] = frame["market"] * ((frame["market"] > 0) == right)
     written = lab.audit(frame, returns=True, benchmark="market", out=tmp_path)
-    assert written.verdict[0].startswith("An edge: 'timer' earns more than its exposure to 'market' explains")
+    assert written.verdict[0].startswith("An edge: 'timer' earns more than its exposure to the benchmark")
     assert list(written.trials["strategy"][written.trials["above_zero"]]) == ["timer"]
 
 

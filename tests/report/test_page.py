@@ -65,8 +65,8 @@ def test_a_users_matplotlib_settings_neither_change_a_figure_nor_are_changed(tmp
     assert (tmp_path / "plain/figures/p.svg").read_bytes() == (tmp_path / "styled/figures/p.svg").read_bytes()
 
 
-def test_sections_join_the_verdict_and_a_strict_summary(tmp_path):
-    section = Section("", [], ["Second."], ["Careful."], {"pbo": np.float32(0.5)})
+def test_a_section_opens_with_its_answer_and_joins_a_strict_summary(tmp_path):
+    section = Section("Part", [], ["Second."], ["Careful."], {"pbo": np.float32(0.5)})
     samples = [{"size": 10, "draw": np.int64(draw), "regret": np.nan} for draw in (0, 1)]
     written = write_page(
         tmp_path, title="", verdict=["First."], sections=[section], summary={"samples": samples}
@@ -79,9 +79,19 @@ def test_sections_join_the_verdict_and_a_strict_summary(tmp_path):
         ],
         "pbo": 0.5,
         "warnings": ["Careful."],
-        "verdict": ["First.", "Second."],
+        "verdict": ["First."],
+        "headline": "First.",
+        "answers": {"Part": ["Second."]},
         "label": None,
     }
+    assert '<h2>Part</h2>\n<p class="answer">Second.</p>' in written.path.read_text(encoding="utf-8")
+
+
+def test_a_section_with_nothing_but_notes_is_left_out(tmp_path):
+    sections = [Section("Empty", [Paragraph("None.", "note")]), Section("Full", [Paragraph("Some.")])]
+    written = write_page(tmp_path, title="", verdict=[], sections=sections, summary={})
+    page = written.path.read_text(encoding="utf-8")
+    assert "Full" in page and "Empty" not in page
 
 
 def test_an_interim_report_writes_only_the_page_and_its_data(tmp_path):

@@ -9,6 +9,7 @@ import lab
 from lab.analysis.findings import analyse
 from lab.core.registry import SECTIONS
 from lab.report.blocks import Paragraph, Section
+from lab.report.page import command_apart
 from lab.report.reasons import SENTENCES
 from lab.report.write import write_report
 from lab.stats.reasons import Code
@@ -134,9 +135,9 @@ def test_a_study_can_name_a_further_section(cheap_run, monkeypatch, fits):
     with pytest.raises(lab.InputError, match="nearest is 'extra'"):
         cheap_run(set={"report.sections": ["extre"]})
     assert not fits
-    assert "One more thing." not in cheap_run().verdict
+    assert "Extra" not in cheap_run().summary["answers"]
     results = cheap_run(set={"report.sections": ["extra"]})
-    assert "One more thing." in results.verdict
+    assert results.summary["answers"]["Extra"] == ["One more thing."]
     assert results.summary["samples"][0]["extra"] is None
 
 
@@ -148,7 +149,7 @@ def test_the_summary_makes_no_block_and_shares_its_verdict_with_the_page(cheap_r
     written = results.write_report(interim=True)
     assert summary["verdict"] == results.verdict == written.verdict
     assert summary["headline"] == written.headline
-    assert all(sentence in page_text(results) for sentence in written.verdict)
+    assert all(text in page_text(results) for part in written.verdict for text in command_apart(part))
 
 
 def test_every_reason_has_a_sentence():

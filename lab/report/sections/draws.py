@@ -21,7 +21,7 @@ def _answer(findings: Findings) -> list[str]:
     spread = last.variance.set_index("source")["sd"]["draw"]
     effect = f"moves a trial's test score by {rounded(spread)} (standard deviation)"
     if not spread > 0:
-        effect = "moves a trial's test score no more than the noise between repeats"
+        effect = "has an effect on test scores that cannot be told from the noise between repeats"
     first = f"Over {len(last.test_scores.columns)} draws, the choice of training sample {effect}."
     alike = last.agreement[["eval_pearson", "test_pearson"]].mean()
     if alike.isna().any():

@@ -32,7 +32,7 @@ def section(run: Run, findings: RunFindings) -> Section:
 
     summary = {"best_on_test": found.scores[0].name, "more_than_luck": not found.unbeaten, **vars(found)}
     lead, tuned = _lead(found), tuning(findings.main)
-    gain = [f"{tuned[0]} {lead}" * nameable(*(each.name for each in found.scores)), *tuned]
+    gain = [f"{tuned[0]} {lead}" * nameable(*(each.name for each in found.scores))]
     return Section(TITLE, blocks, [lead, _mixing(found)], summary={"families": summary}, gain=gain)
 
 

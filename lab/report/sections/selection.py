@@ -81,6 +81,8 @@ def _picks(findings: Findings) -> list[Block]:
     caption += (
         f" Brackets: 95% intervals; on test they resample {sample.unit_name}." if sample.unit_name else ""
     )
+    if isinstance(sample, SampleFindings) and len(sample.picks) > 1:
+        caption += f" Test scores pool {len(sample.picks)} folds, each of which selects its own trial."
     frame = pd.DataFrame(rows)
     formats = dict.fromkeys(("Eval rank", "Test rank"), "g")
     blocks: list[Block] = (
@@ -115,6 +117,7 @@ def _references(findings: Findings) -> list[Block]:
         for name, score in scores.items()
     )
     caption = "Test scores with and without tuning. Brackets: 95% intervals."
+    caption += " The model is refitted on the whole train period." * bool(sample.model)
     gains = {f"the gain over {name}": each.gain for name, each in rivals.items()}
     if not isinstance(sample.model, Missing):
         gains["the model's gain from twice the data"] = sample.model.gain_from_twice_the_data

@@ -48,7 +48,8 @@ def test_the_sections_say_so_when_nothing_trades(planted):
     evidence = changed(planted.samples[0], lambda fit, *_: {"output": lambda part: 0 * fit.output(part)})
     idle = replace(planted, samples=[evidence])
     findings = analyse(idle)
-    assert "never trades" in equity.section(idle, findings).verdict[0]
+    section = equity.section(idle, findings)
+    assert "never trades" in section.verdict[0] and "buy-and-hold" in section.gain[0]
     (note,) = costs.section(idle, findings).blocks
     assert isinstance(note, Paragraph) and "no trade" in note.text
 

@@ -42,7 +42,7 @@ def test_the_audit_of_noise_gives_the_smallest_edge_it_could_show(tmp_path):
     (sample,) = written.summary["samples"]
     assert sample["beats_baseline"] is False
     assert sample["detectable_edge"] > sample["selected"]["eval"]
-    assert f"{sample['detectable_edge']:.2f}" in written.verdict[1]
+    assert f"{sample['detectable_edge']:.2f}" in written.verdict[-1]
 
 
 def test_the_audit_of_idle_strategies_claims_nothing(tmp_path):
