@@ -4,6 +4,7 @@ import math
 
 from lab.audits.trials_analysis import AuditFindings
 from lab.report.brief import Part, compose
+from lab.report.causes import CAUSES
 from lab.report.verdict import parameters
 from lab.report.wording import bounded, count, rounded, supported
 from lab.stats.estimate import Estimate
@@ -24,22 +25,22 @@ def _tested(sample: AuditFindings, better: str) -> list[Part]:
     pick, sign = sample.winner, sample.metric.sign
     like = Estimate(pick.test.value)
     first = (
-        f"The score to expect is {rounded(pick.test.value)}, the winner's test score; validation said "
-        f"{rounded(pick.eval.value, like)} ({better})."
+        f"The winner's test score is {rounded(pick.test.value)} ({better}). Expect roughly that on similar "
+        f"data; validation said {rounded(pick.eval.value, like)}."
     )
     whole = sign * (pick.eval.number - pick.test.number)
     shared = float((sample.evals - sample.tests)[sample.scored].mean())
     way, size = "optimistic" if whole > 0 else "pessimistic", rounded(abs(whole), like)
-    cause = f"the winner was {'partly lucky (selection bias)' if whole > 0 else 'unlucky there'}"
+    cause = CAUSES["winning"][whole < 0]
     if whole and shared / whole >= 0.5:
         harder, worse = ("harder", "worse") if whole > 0 else ("easier", "better")
         by = rounded(abs(shared), like)
         cause = f"the test data are {harder}: the average trial also scores {by} {worse} there"
-    second = f"Validation was too {way} by {size}, mainly because {cause}."
+    second = f"Validation was too {way} by {size}, probably because {cause}."
     gain = sample.gain_over_average_trial.number
     than = f"{rounded(abs(gain), like)} {'worse' if gain < 0 else 'better'} than"
     than = than if round(gain, supported(like)) else "no better than"
-    third = f"On test, it is {than} the average trial. Without confidence intervals, all this may be noise."
+    third = f"On test, the winner is {than} the average trial."
     return [
         [first],
         [second if round(whole, supported(like)) else "Validation and test agree."],
@@ -72,4 +73,4 @@ def _next_step(sample: AuditFindings) -> Part:
     if sample.unscored:
         lead = "Next, name a column of test scores with --test COL, or test the best trials in Python"
         return [f"{lead}: {AS_A_STUDY}"]
-    return [f"Next, get confidence intervals by rerunning the best trials in Python: {AS_A_STUDY}"]
+    return [f"Scores alone give no confidence intervals. Next, rerun the best trials in Python: {AS_A_STUDY}"]

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 MAX_WORDS = 120
+MAX_BRIEFEST = MAX_WORDS // 5
 MAX_NAME = 60  # characters
 
 # Wordings of one statement, fullest first; an empty one is not on offer. The last holds no text of the
-# user's and has at most a fifth of MAX_WORDS, so five parts always fit.
+# user's and has at most MAX_BRIEFEST words, so five parts always fit.
 Part = Sequence[str]
 
 

@@ -9,7 +9,7 @@ from lab.stats.estimate import Estimate, Missing
 
 # What each term of the gap means where it makes validation too optimistic, and where too pessimistic.
 CAUSES = {
-    "winning": ("the best trial was partly lucky (selection bias)", "the best trial was unlucky there"),
+    "winning": ("picking the best trial rewards luck (selection bias)", "the best trial was unlucky there"),
     "luck": ("the validation rows happened to be easy", "the validation rows happened to be hard"),
     "overlap": (
         "validation and training rows share days or groups (leakage)",
@@ -17,7 +17,7 @@ CAUSES = {
     ),
     "drift": ("the test data differ from the training data (drift)", "the test data are easier (drift)"),
     "unseparated": (
-        "the best trial was partly lucky or the test data are harder",
+        "the winner was lucky (selection bias) or the test data are harder",
         "the test data proved easier",
     ),
     "averaging": ("averaging the fits did harm", "averaging several fits helps"),

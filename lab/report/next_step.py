@@ -15,7 +15,7 @@ from lab.core.task import FINAL_MODEL
 from lab.errors import InputError
 from lab.report.brief import Part
 from lab.report.causes import main_cause, optimism
-from lab.report.wording import bounded, rounded
+from lab.report.wording import rounded
 from lab.search.trials import make_trials
 from lab.shell import shell_line
 from lab.stats.estimate import Estimate, Missing
@@ -120,7 +120,7 @@ def _drift(outcome: Outcome) -> Part:
     if not (cause and cause.name == "drift" and cause.size.positive and optimism(outcome.sample).positive):
         return []
     lead = "Next, find what changed in the data, and retrain on recent data."
-    return outcome.use(lead) if outcome.sample.beats_baseline else [f"Do not rely on it. {lead}"]
+    return outcome.use(lead) if outcome.sample.beats_baseline else [f"Do not rely on this model. {lead}"]
 
 
 def _no_edge(outcome: Outcome) -> Part:
@@ -135,10 +135,19 @@ def _no_edge(outcome: Outcome) -> Part:
     ]
     if sample.selected_learnt and (times := max(needed, default=math.inf)) <= MOST_DATA:
         return [
-            f"Do not rely on it yet. Next, get about {math.ceil(times)} times as much test data, "
+            f"Do not rely on this model yet. Next, get about {math.ceil(times)} times as much test data, "
             "which would show whether its lead is real."
         ]
-    return ["Do not rely on it. Nothing here suggests that more tuning would help; it needs better inputs."]
+    lead = "Do not rely on this model. Nothing suggests that more tuning would help; try other signals."
+    least = sample.detectable_edge
+    if not least or not sample.selected_learnt:
+        return [lead]
+    size = rounded(least, Estimate(least, least / 2, 2 * least))
+    return [f"{lead} Only more data could reveal a lead below {size}.", lead]
+
+
+def _half(gain: Estimate) -> str:
+    return f"using half scored {rounded(gain.value, gain)} worse"
 
 
 def _more_data(outcome: Outcome) -> Part:
@@ -149,8 +158,7 @@ def _more_data(outcome: Outcome) -> Part:
         return outcome.again("Next, train on more of the data", "size", format_size(2 * size))
     if not gain.positive:
         return []
-    full = outcome.use(f"Next, collect more data: the last doubling improved the score by {bounded(gain)}.")
-    return [*full, *outcome.use("Next, collect more data, since the last doubling helped.")]
+    return outcome.use(f"Next, collect more data, since {_half(gain)}.")
 
 
 def _more_trials(outcome: Outcome) -> Part:
@@ -163,7 +171,7 @@ def _more_trials(outcome: Outcome) -> Part:
             return []
     except InputError:
         return []
-    why = f"the last doubling gained {rounded(gain.value, gain)}" if gain.positive else "one is no search"
+    why = _half(gain) if gain.positive else "one is no search"
     return outcome.again(f"Next, try more trials, since {why}", "trials", trials)
 
 
@@ -171,7 +179,7 @@ def _more_repeats(outcome: Outcome) -> Part:
     repeats, gain = 2 * outcome.run.planned_repeats, outcome.gain("repeats")
     if not gain.positive or repeats > MAX_REPEATS:
         return []
-    lead = f"Next, average more repeats, since the last doubling gained {rounded(gain.value, gain)}"
+    lead = f"Next, average more repeats, since {_half(gain)}"
     return outcome.again(lead, "repeats", repeats)
 
 

@@ -1,11 +1,14 @@
 """A study's verdict in five parts, and its warnings. A claim needs an interval that excludes zero."""
 
+import re
+
 from lab.analysis.edge import Baseline
 from lab.analysis.findings import Findings
 from lab.analysis.sample import SampleFindings
 from lab.analysis.search import SearchFindings
+from lab.core.metric import Metric
 from lab.core.task import LINEAR
-from lab.report.brief import Part, compose, nameable
+from lab.report.brief import MAX_BRIEFEST, Part, compose, nameable, words
 from lab.report.causes import difference
 from lab.report.cells import is_missing, value_text
 from lab.report.estimates import found, sample_title, trial_title
@@ -24,8 +27,14 @@ def verdict(outcome: Outcome, gain: Part = ()) -> list[str]:
     if isinstance(sample.selected, Missing):
         return compose([["No trial has a validation score, so none was selected."], next_step(outcome)])
     where = sample_title(outcome.findings, sample) if len(outcome.findings.samples) > 1 else ""
-    compared = [] if sample.unscored else [difference(sample), [*gain, *tuning(sample)]]
+    compared = [] if sample.unscored else [difference(sample), _gain(sample, gain)]
     return compose([expectation(sample, where), *compared, _winner(outcome), next_step(outcome)])
+
+
+def _gain(sample: SampleFindings, offered: Part) -> Part:
+    """Falls back on what tuning gained, unless a wording on offer is sure to fit."""
+    offered = [text for text in offered if text]
+    return offered if offered and words(offered[-1]) <= MAX_BRIEFEST else [*offered, *tuning(sample)]
 
 
 def expectation(sample: SampleFindings, where: str = "") -> Part:
@@ -33,30 +42,34 @@ def expectation(sample: SampleFindings, where: str = "") -> Part:
     expected, seen = sample.expected, sample.winner.eval.value
     if expected.value is None:
         return [f"Validation gave a score of {rounded(seen)}, but the score is undefined on the test data."]
-    metric, said = sample.metric, f"validation said {rounded(seen, expected)}"
-    lower = " (lower is better)" * (not metric.higher_is_better)
-    score = bounded(expected, named=True) + ", with no confidence interval" * (not expected.has_interval)
-    subject = f"{f'At size {where}, the' if where else 'The'} {metric.label}"
-    baselines = found(sample, "baselines") or []
+    metric, baselines = sample.metric, found(sample, "baselines") or []
+    score = bounded(expected, named=True) + " (no confidence interval)" * (not expected.has_interval)
+    label = re.sub(r"\bbp\b", "basis points", metric.label) if nameable(metric.label) else "score"
+    label += " (lower is better)" * (not metric.higher_is_better)
+    whose = f"{f'At size {where}, the' if where else 'The'} {'model' if sample.model else 'winner'}'s"
+    readings = ((True, "beats", " and "), (False, "is not significantly better than", " or "))
     claims = [
         f"{verb} {joint.join(rivals)}"
-        for beaten, verb, joint in ((True, "beats", " and "), (False, "does not clearly beat", " or "))
-        if (rivals := [_rival(each, expected, metric.sign) for each in baselines if each.beaten is beaten])
+        for beaten, verb, joint in readings
+        if (rivals := [_rival(each, expected, metric) for each in baselines if each.beaten is beaten])
     ]
-    against = f"That {' but '.join(claims)}." * bool(claims)
+    against = f", which {' but '.join(claims)}" * bool(claims)
     if not sample.selected_learnt and not sample.beats_baseline:
-        against = "The winner learnt nothing: the data hold no signal, or its settings keep it from any."
-    brief = {True: " It beats the baselines.", False: " No edge is shown."}
+        against = ", since it learnt nothing: the data hold no signal, or its settings are too strict"
+    brief = {True: ", which beats the baselines", False: ", which shows no edge"}
+    said = f"validation said {rounded(seen, expected)}."
     return [
-        f"{subject} to expect on new data{lower} is {score}; {said}. {against}".strip()
-        * nameable(metric.label),
-        f"Expect a score of {score}; {said}.{brief.get(sample.beats_baseline, '')}",  # type: ignore[arg-type]
+        f"{whose} test {label} is {score}{against}. Expect that on similar data; {said}",
+        f"Expect a score of {score}{brief.get(sample.beats_baseline, '')}; {said}",  # type: ignore[arg-type]
     ]
 
 
-def _rival(baseline: Baseline, expected: Estimate, sign: int) -> str:
+def _rival(baseline: Baseline, expected: Estimate, metric: Metric) -> str:
     """Its test is paired and one-sided, so its own bound is given where the interval suggests otherwise."""
-    name, worst = f"{baseline.name} ({rounded(baseline.score, expected)})", expected.times(sign).low
+    # Only an AUC has a level that everyone knows as chance.
+    name = "a constant guess" if baseline.name == "chance" and metric.name != "auc" else baseline.name
+    name, sign = f"{name} ({rounded(baseline.score, expected)})", metric.sign
+    worst = expected.times(sign).low
     seems_beaten = worst is not None and baseline.score is not None and worst > sign * baseline.score
     if seems_beaten == baseline.beaten or baseline.least_edge is None:
         return name
@@ -69,7 +82,7 @@ def _rival(baseline: Baseline, expected: Estimate, sign: int) -> str:
 
 def scope(gain: Estimate) -> str:
     """The end of a sentence about a gain."""
-    return ", in this run; another seed may differ." if isinstance(gain.reason, Fixed) else "."
+    return ", though a new run may differ." if isinstance(gain.reason, Fixed) else "."
 
 
 def tuning(sample: SampleFindings) -> Part:
@@ -81,16 +94,24 @@ def tuning(sample: SampleFindings) -> Part:
         gain, rival = sample.gain_over_average_trial, "the average trial"
     if gain.value is None:
         return ["There is no untuned model or other trial to compare it with."]
-    said = f"Tuning made no clear difference: its gain over {rival} is {bounded(gain, signed=True)}."
-    if gain.positive:
-        said = f"Tuning helped: the best trial beats {rival} by {bounded(gain)}{scope(gain)}"
-    elif gain.negative:
-        said = f"Tuning hurt: the best trial trails {rival} by {bounded(gain.times(-1))}{scope(gain)}"
-    elif not gain.has_interval:
-        said = f"Tuning gained {bounded(gain, signed=True)} over {rival}, which may be noise."
+    here = " in this run" * isinstance(gain.reason, Fixed)
+    if gain.positive or gain.negative:
+        did, way, size = ("helped", "better", gain) if gain.positive else ("hurt", "worse", gain.times(-1))
+        said = f"Tuning {did}{here}: on test, the winner is {way} than {rival} by {bounded(size)}."
+    else:
+        said = f"Tuning made no significant difference: on test, the winner is {_span(gain)} than {rival}."
     if isinstance(linear := sample.references[LINEAR], Missing) or not linear.gain.negative:
         return [said]
     return [f"{said} A plain linear model did better ({rounded(linear.test.value, sample.expected)}).", said]
+
+
+def _span(gain: Estimate) -> str:
+    """In words, since a sign misleads where lower is better."""
+    value, low, high = (
+        "" if end is None else f"{rounded(abs(end), gain)} {'worse' if end < 0 else 'better'}"
+        for end in (gain.value, gain.low, gain.high)
+    )
+    return f"between {low} and {high}" if low and high and gain.low != gain.high else value
 
 
 def parameters(sample: SearchFindings) -> Part:
@@ -131,9 +152,11 @@ def _winner(outcome: Outcome) -> Part:
     place = "the output folder"
     if (folder := outcome.folder) and str(folder).isprintable():
         place = f"run {outcome.number} of {folder}" if outcome.number else str(folder / "model")
-    what = "The model" + f", an average of the best {members}," * (members > 1)
+    model = f"The model is in {place}."
+    if members > 1:
+        model = f"The model in {place} averages the best {members} trials' predictions."
     return [
-        *(f"{text} {what} is in {place}." for text in fuller if text),
+        *(f"{text} {model}" for text in fuller if text),
         f"{briefest} The model is in the output folder.",
     ]
 

@@ -56,14 +56,15 @@ def supported(estimate: Estimate) -> int:
         return min(2 - math.floor(math.log10(size)), MAX_DECIMALS) if 0 < size < math.inf else 2
     places = -math.floor(math.log10(reach / 3))
     if estimate.positive or estimate.negative:
-        places = max(places, -math.floor(math.log10(2 * min(map(abs, ends), default=1))))
+        places = max(places, -math.floor(math.log10(1.9 * min(map(abs, ends), default=1))))
     return min(places, MAX_DECIMALS)
 
 
 def rounded(value: float | None, like: Estimate | None = None, signed: bool = False) -> str:
     """With the digits that the interval of `like` supports."""
     places = supported(like or Estimate(value))
-    return number(None if value is None else round(value, places), max(places, 0), signed)
+    near = None if value is None else round(value, places)
+    return number(near, max(places, 0), signed and bool(near))
 
 
 def bounded(estimate: Estimate, signed: bool = False, named: bool = False) -> str:

@@ -132,12 +132,12 @@ def test_the_test_against_chance_gives_its_own_bound_where_the_interval_disagree
     (sample,) = report.summary["samples"]
     chance = sample["baselines"]["chance"]
     assert sample["intervals"]["baselines.chance.edge"][0] < chance["least_edge"] < chance["edge"]
-    assert "That beats chance (0.50)." in report.headline
+    assert "which beats chance (0.50)." in report.headline
     close = found(evidence(noisy([2.0]), 1))
     close.baselines[0] = replace(close.baselines[0], score=close.expected.low + 0.01, least_edge=0.0042)
-    assert "by at least 0.004 in a paired, one-sided test" in expectation(close)[0]
+    assert "by at least 0.0042 in a paired, one-sided test" in expectation(close)[0]
     close.baselines[0] = replace(close.baselines[0], score=0.5, beaten=False, least_edge=-0.0042)
-    assert "could be 0.004 better" in expectation(close)[0]
+    assert "could be 0.0042 better" in expectation(close)[0]
 
 
 def test_lucky_eval_rows_are_not_blamed_on_selection():

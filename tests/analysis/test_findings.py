@@ -176,7 +176,7 @@ def test_tied_scores_have_no_correlation_and_beat_nothing():
     sample = summary_of(findings)
     assert (sample["pearson"], sample["spearman"], sample["beats_baseline"]) == (None, None, False)
     assert (sample["selected"]["trial"], sample["tied_with_selected"]) == (0, [1, 2, 3, 4, 5])
-    assert any("same eval score" in warning for warning in cautions(findings))
+    assert any("same validation score" in warning for warning in cautions(findings))
 
 
 @pytest.mark.parametrize(("positives", "units", "why"), [(1, 40, "one class"), (20, 3, "independent units")])
@@ -211,7 +211,7 @@ def test_a_trial_that_outputs_no_numbers_is_never_selected_or_combined():
     findings = analyse(run_of(evidence(noisy([np.nan, 1.0, 1.2, 2.0]), trials=4)))
     assert summary_of(findings)["selected"]["trial"] == 1
     assert all(0 not in rule.members and rule.test.low for rule in findings.main.rules.values() if rule)
-    assert "1 trial had no eval score" in cautions(findings)[0]
+    assert "1 trial had no validation score" in cautions(findings)[0]
 
 
 def test_reshuffled_splits_null_what_needs_paired_rows():

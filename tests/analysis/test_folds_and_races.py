@@ -192,7 +192,7 @@ def test_on_noise_the_verdict_says_that_nothing_was_learnt_and_keeps_its_numbers
     report = report_of(cells)
     (sample,), said = report.summary["samples"], " ".join([report.headline, *report.verdict])
     assert "learnt nothing" in report.headline
-    assert "clearly beat" not in said and "Tuning h" not in said
+    assert "significantly better" not in said and "Tuning h" not in said
     assert sample["beats_baseline"] is False
     assert None not in [
         sample["selected"]["test"],

@@ -9,14 +9,16 @@ import lab
 from lab.analysis.findings import analyse
 from lab.core.registry import SECTIONS
 from lab.report.blocks import Paragraph, Section
+from lab.report.estimates import UNASKED
 from lab.report.page import command_apart
 from lab.report.reasons import SENTENCES
 from lab.report.write import write_report
-from lab.stats.reasons import Code
+from lab.stats.reasons import Code, Why
 from tests.report.svg import svg_texts
 from tests.support import CheapLearner
 
 FIGURES = {"test-against-eval", "eval-by-rank", "test-by-rank", "gap", "parameters", "ensembles", "rules"}
+FIGURES |= {"drift", "heat-map"}
 FIGURES |= {
     "trial-sweep",
     "repeat-sweep",
@@ -87,7 +89,9 @@ def test_every_null_stands_on_the_page_with_its_reason(cheap_run, options):
     nulls.discard("detectable_edge")  # only a study that does not beat its baseline has one
     reasons = {sample["reasons"][name] for name in nulls}
     assert reasons
-    assert {reason for reason in reasons if reason not in page_text(results)} == set()
+    unasked = {SENTENCES[code].format(role) for code in UNASKED for role in ("untuned", "linear")}
+    assert {reason for reason in reasons if reason not in page_text(results)} <= unasked
+    assert SENTENCES[Why.NO_MODEL] not in page_text(results)
 
 
 def test_names_and_values_of_any_kind_stay_text(cheap_run):

@@ -114,14 +114,14 @@ def test_the_parts_say_what_was_planted():
     wanted = [
         sample["selected"]["test"],
         *sample["intervals"]["selected.test"],
-        sample["selected"]["eval"],
         0.5,
+        sample["selected"]["eval"],
     ]
     assert all(math.isclose(*pair, abs_tol=0.005) for pair in zip(numbers, wanted, strict=True))
     assert "too optimistic" in why and "mainly" in why and "(drift)" in why
     assert f"depth={sample['selected']['params']['depth']}" in winner
     assert "retrain on recent data" in step
-    assert "Do not rely on it" in report_of(evidence(noise)).verdict[-1]
+    assert "Do not rely on this model" in report_of(evidence(noise)).verdict[-1]
 
 
 def test_leakage_is_told_from_drift():

@@ -81,7 +81,7 @@ def cut(rows: Rows, data: TableData, seed: int, remarks: Remarks) -> tuple[np.nd
         later = np.isin(units, _deal(np.unique(units[usable]), data.test_share, seed))
         dealt = "rows" if rows.group is None else "groups"
         remarks.warnings.append(
-            f"The test period is a random share of the {dealt}, so it cannot show drift. "
+            f"The test data are a random share of the {dealt}, so they cannot show drift. "
             "Name a time column with --time, or a later file with --test-data."
         )
     train, test = usable & ~later, usable & later

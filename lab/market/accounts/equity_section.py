@@ -19,6 +19,7 @@ from lab.market.accounts.blocks import (
 from lab.market.accounts.breakdown import asset_blocks, fold_blocks
 from lab.market.accounts.equity_plot import equity_plot
 from lab.market.accounts.performance import accounts_of, trading_pool
+from lab.market.metrics import BASIS_POINTS
 from lab.market.trading import BUY_AND_HOLD, CASH
 from lab.report.blocks import Block, Paragraph, Section, only_for
 from lab.report.brief import Part
@@ -82,26 +83,28 @@ def section(run: Run, findings: RunFindings) -> Section:
         "accounts": {"selected": account_summary(own), "buy_and_hold": account_summary(held)},
         "attribution": {"cash": gains[CASH].summary(), "buy_and_hold": gains[BUY_AND_HOLD].summary()},
     }
-    gain = _against_holding(gains[BUY_AND_HOLD], own.exposure if own.turnover else None, pool.period_name)
+    gain = _against_holding(
+        gains[BUY_AND_HOLD], own.exposure if own.turnover else None, pool.periods_per_year
+    )
     return Section("Equity", blocks, verdict, sample=summary, gain=gain)
 
 
-def _against_holding(gain: Attribution, exposure: float | None, period: str) -> Part:
+def _against_holding(gain: Attribution, exposure: float | None, periods_per_year: float) -> Part:
     """`exposure` is None for a trial that never trades."""
-    net = gain.net
     if not any(term.value for term in gain):
-        return ["It earns just what buy-and-hold does."]
-    size, way = (net, "above") if net.number > 0 else (net.times(-1), "below")
-    noise = ", which may be noise" * (not size.positive)
-    start = f"averages {bounded(size)} basis points a {period} {way} buy-and-hold{noise}."
+        return ["The winner earns just what buy-and-hold does."]
+    net, *terms = (term.times(100 * periods_per_year / BASIS_POINTS) for term in gain)
+    reading = "higher" if net.positive else "lower" if net.negative else "not significantly different"
+    start = f"yearly return is {reading}{' than' if net.positive or net.negative else ' from'} buy-and-hold's"
+    start += f": {bounded(net, signed=True)} percentage points."
     if exposure is None:
-        return [f"It never trades, so it {start}"]
-    held, timing, costs = (rounded(term.value, net, signed=True) for term in gain[1:])
+        return [f"It never trades, and its {start}"]
+    held, timing, costs = (rounded(term.value, net, signed=True) for term in terms)
     skill = " (no skill shown)" * (gain.timing.number > 0 and not gain.timing.positive)
     return [
-        f"It {start} Of that, exposure ({exposure:z.0%} invested) gives {held}, timing {timing}{skill} and "
-        f"costs {costs}.",
-        f"It {start} Exposure accounts for {held}.",
+        f"Its {start} Exposure ({exposure:z.0%} invested on average) contributes {held}, timing "
+        f"{timing}{skill} and costs {costs}.",
+        f"Its {start} Exposure contributes {held}.",
     ]
 
 
