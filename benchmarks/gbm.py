@@ -1,12 +1,17 @@
-"""The flights study beside a plain LightGBM script, on the same cells, rows and cores.
+"""The whole `lab run` command, report included, beside a plain LightGBM script on the same cells and cores.
 
-    python -m benchmarks.gbm [--jobs N] [--only 10K|100K] [--smoke]
+    python -m benchmarks.gbm [--only table|deep|10K|100K|tiny ...] [--against CHECKOUT] [--smoke]
 
-Each study runs in a fresh process, so imports and worker start-up count. Numba's cache is warm.
+`deep` is the flights study. `table` has smaller trees, on US flights from $LAB_REFERENCE_DATA/airline if
+that is set. `tiny` times four small cells, and with --against also in another checkout of the project.
+Each is a fresh process, so imports and worker start-up count. Numba's cache is warm.
 """
 
 import argparse
 import json
+import os
+import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,20 +23,37 @@ import joblib
 import numpy as np
 import pandas as pd
 
+import lab
+from benchmarks.inputs import table
 from lab.api.request import Request
 from lab.api.run import prepare
 from lab.core.task import EVAL
 from lab.engine.plan import Plan
-from lab.learners.gbm.learner import GbmLearner
 from lab.search.rounds import Ask
 
-LAB = """
-import json, sys, lab
-results = lab.run("flights", quiet=True, **json.loads(sys.argv[1]))
-frames = {"cells": results.cells, "trials": results.trials}
-with open(sys.argv[2], "w", encoding="utf-8") as file:
-    json.dump({name: frame.to_dict("list") for name, frame in frames.items()}, file)
+# The `table` study of release 0.1. It has one fold, no race and no model, as the plain script has.
+TABLE = """
+[task]
+name = "table"
+[learner]
+name = "lightgbm"
+[space]
+num_leaves = { low = 4, high = 256, log = true }
+learning_rate = { low = 0.03, high = 0.3, log = true }
+min_data_in_leaf = { low = 3, high = 100, log = true }
+feature_fraction = { low = 0.5, high = 1.0 }
+bagging_fraction = { low = 0.5, high = 1.0 }
+lambda_l2 = { low = 0.001, high = 30.0, log = true }
+[budget]
+quick = { trials = 20, repeats = 3 }
+full = { trials = 100, repeats = 20 }
+[report]
+simplest = ["num_leaves"]
+restricted = { num_leaves = { low = 2, high = 31 } }
 """
+NO_REFERENCES: dict[str, Any] = {"references": []}
+TINY_ROUNDS = 5
+HERE = Path(__file__).parents[1]
 
 
 def cells_of(plan):
@@ -66,69 +88,98 @@ def hand_over(plan: Plan, file: Path) -> None:
         "pools": {part: (x, pools[part].labels) for part, x in features.items()},
         "categorical": [index for index, column in enumerate(inputs.columns) if column.categories],
         "cells": [
-            {"trial": cell.trial, "repeat": cell.split.repeat, "params": cell.params, "seed": cell.seed}
-            for cell in cells_of(plan)
+            {"trial": trial.number, "repeat": cell.split.repeat, "params": cell.params, "seed": cell.seed}
+            for trial, cell in zip(plan.trials * plan.repeats, cells_of(plan), strict=True)
         ],
     }
     joblib.dump(data, file)
 
 
-def timed(arguments: list[str], out: Path) -> tuple[float, pd.DataFrame, pd.DataFrame]:
-    """Wall seconds, cells and trials of one Python process."""
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments, str(out)], check=True)
-    seconds = time.perf_counter() - start
-    results = json.loads(out.read_text(encoding="utf-8"))
-    return (
-        seconds,
-        pd.DataFrame(results["cells"]).set_index(["trial", "repeat"]),
-        pd.DataFrame(results["trials"]),
+def timed(*arguments: Any, checkout: Path = HERE) -> tuple[float, float]:
+    """Wall and CPU seconds of one Python process."""
+    start, before = time.perf_counter(), os.times()
+    subprocess.run(
+        [sys.executable, *map(str, arguments)], check=True, cwd=checkout, stdout=subprocess.DEVNULL
+    )
+    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def request_of(space: str, size: str, folder: Path, smoke: bool) -> Request:
+    study: str | Path = "flights"
+    options: dict[str, Any] = {"trials": 20, "repeats": 3 if size == "10K" else 2}
+    if space == "deep" and size == "100K":
+        options = two_for_each_num_leaves()
+    elif space == "table":
+        study = folder / "table.toml"
+        if reference := os.environ.get("LAB_REFERENCE_DATA"):
+            files = Path(reference).resolve() / "airline"
+            options |= {"data": [files / "national-2005-2006.csv.gz"], "target": "dep_delayed_15min"}
+            options |= {"test_data": files / "national-2007.csv.gz"}
+        study.write_text(TABLE + '[data]\nsource = "flights"\n' * (not reference), encoding="utf-8")
+    options |= {"size": size, "out": folder / "out", "set": options.get("set", {}) | NO_REFERENCES}
+    return Request(study, **options | ({"size": "2K", "trials": 2, "repeats": 1} if smoke else {}))
+
+
+def compare(space: str, size: str, folder: Path, smoke: bool) -> None:
+    request, cores = request_of(space, size, folder, smoke), joblib.cpu_count()
+    hand_over(prepare(request), folder / "rows")
+    peer, _ = timed("-m", "benchmarks.gbm_peer", folder / "rows", cores, folder / "scores.json")
+    ours, _ = timed("-m", *shlex.split(request.command()))
+    scores, results = json.loads((folder / "scores.json").read_text("utf-8")), lab.load(folder / "out")
+    theirs, cells = (
+        pd.DataFrame(each).set_index(["trial", "repeat"]) for each in (scores["cells"], results.cells)
+    )
+    parts = theirs.columns.drop("train_seconds")
+    bagged = results.trials["test_mean"] - pd.DataFrame(scores["trials"])["test_mean"]
+    difference = np.max([np.abs(each.to_numpy()).max() for each in (cells[parts] - theirs[parts], bagged)])
+    limit = peer / (cells["train_seconds"].sum() / cores)
+    print(
+        f"| {space} | {request.size} | {len(cells)} | {peer:.1f} | {ours:.1f} | {peer / ours:.1f}x "
+        f"| {limit:.1f}x | {difference:.0e} |",
+        flush=True,
     )
 
 
-def compare_studies(options: dict[str, Any], jobs: int) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        hand_over(plan_of(options), folder / "rows")
-        arguments = ["-m", "benchmarks.gbm_peer", str(folder / "rows"), str(jobs)]
-        runs = {"plain script": timed(arguments, folder / "scores.json")}
-        for label, report in (("lab, no report", False), ("lab, with report", True)):
-            asked = options | {"jobs": jobs, "report": report, "out": str(folder / str(report))}
-            runs[label] = timed(["-c", LAB, json.dumps(asked)], folder / "scores.json")
-    peer_seconds, peer_cells, peer_trials = runs["plain script"]
-    parts = peer_cells.columns.drop("train_seconds")
-    for label, (seconds, cells, trials) in runs.items():
-        differences = [cells[parts] - peer_cells[parts], trials["test_mean"] - peer_trials["test_mean"]]
-        difference = np.max([np.abs(each.to_numpy()).max() for each in differences])
-        outside = 1 - cells["train_seconds"].sum() / (seconds * jobs)
-        print(
-            f"| {options['size']} | {len(cells)} | {label} | {seconds:.1f} | {peer_seconds / seconds:.1f}x "
-            f"| {outside:.0%} | {difference:.0e} |",
-            flush=True,
-        )
-
-
-def warm_up() -> None:
-    plan = plan_of({"size": "1K", "trials": 1, "repeats": 1})
-    inputs = plan.samples[0].inputs(cells_of(plan)[0].split)
-    GbmLearner({"max_rounds": 2}).fit(inputs, {}, 0, 1).predict(inputs.x_stop)
+def tiny(folder: Path, against: Path | None, rounds: int) -> None:
+    """The commands take turns. The first round fills the caches, and the median of the others counts."""
+    table(2_000, 8, [6]).drop(columns="date").to_csv(folder / "rows.csv", index=False)
+    (folder / "table.toml").write_text(TABLE, encoding="utf-8")
+    commands: dict[str, tuple[Path, list[Any]]] = {
+        "four cells": (HERE, [folder / "table.toml", "--set", "references=[]"]),
+        "shipped defaults": (HERE, ["table"]),
+    }
+    if against:
+        commands = {f"four cells in {against}": (against, [folder / "table.toml"])} | commands
+    flags = ["--data", folder / "rows.csv", "--target", "label", "--trials", 2, "--repeats", 2]
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
+    for _ in range(rounds + 1):
+        for name, (checkout, study) in commands.items():
+            out = tempfile.mkdtemp(dir=folder)
+            times[name].append(timed("-m", "lab", "run", *study, *flags, "--out", out, checkout=checkout))
+    print("\n| 2 trials x 2 repeats on 2,000 rows | wall s | CPU s |\n| --- | --- | --- |")
+    for name, pairs in times.items():
+        wall, cpu = map(statistics.median, zip(*pairs[1:], strict=True))
+        print(f"| {name} | {wall:.2f} | {cpu:.2f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=joblib.cpu_count())
-    parser.add_argument("--only", choices=["10K", "100K"])
+    parser.add_argument("--only", nargs="+", default=[], choices=["table", "deep", "10K", "100K", "tiny"])
+    parser.add_argument("--against", type=Path, help="another checkout, in which to time the tiny run too")
     parser.add_argument("--smoke", action="store_true", help="a few small cells, to see that it runs")
     arguments = parser.parse_args()
-    warm_up()
-    studies = [{"size": "10K", "trials": 20, "repeats": 3}, {"size": "100K", **two_for_each_num_leaves()}]
-    if arguments.smoke:
-        studies = [studies[1] | {"size": "2K", "trials": 3}]
-    print(f"| size | cells | {arguments.jobs} cores | wall s | speed | outside training | AUC difference |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
-    for options in studies:
-        if arguments.smoke or arguments.only in (None, options["size"]):
-            compare_studies(options, arguments.jobs)
+    only = set(arguments.only)
+    studies = [(space, size) for space in ("table", "deep") for size in ("10K", "100K")]
+    studies = [study for study in studies if only <= set(study)]
+    with tempfile.TemporaryDirectory() as scratch:
+        if studies:
+            lab.run("flights", size="1K", trials=3, repeats=2, jobs=1, out=Path(scratch, "warm"), quiet=True)
+            print("| space | size | cells | plain script, s | lab, s | speed | limit | AUC difference |")
+            print("| --- " * 8 + "|")
+        for space, size in studies:
+            compare(space, size, Path(tempfile.mkdtemp(dir=scratch)), arguments.smoke)
+        if only <= {"tiny"}:
+            tiny(Path(scratch), arguments.against, 1 if arguments.smoke else TINY_ROUNDS)
 
 
 if __name__ == "__main__":
