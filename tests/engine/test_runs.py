@@ -56,7 +56,7 @@ def test_the_full_budget_reuses_the_quick_cells(cheap_run, fits):
         {"data": churn(seed=1)},
         {"set": {"test_rows": 100}},
         {"set": {"splits": "reshuffled"}},
-        {"set": {"split": "stratified"}},
+        {"set": {"split": "random"}},
     ],
     ids=lambda change: str(next(iter(change.get("set", change)))),
 )
@@ -162,8 +162,8 @@ def test_another_metric_scores_the_stored_cells_and_fits_nothing(cheap_run, fits
 
 def test_rewording_what_is_resampled_orphans_no_cell(cheap_run, fits, monkeypatch):
     cheap_run()
-    units = task.assign_units
-    monkeypatch.setattr(task, "assign_units", lambda *given: (*units(*given)[:2], "other words"))
+    units = task.TableTask._units
+    monkeypatch.setattr(task.TableTask, "_units", lambda *given: units(*given)._replace(name="other words"))
     assert cheap_run().summary["samples"][0]["resampled_units"] == "other words"
     assert len(fits) == 8
 

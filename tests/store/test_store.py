@@ -33,7 +33,7 @@ def test_a_disk_that_fills_up_loses_no_finished_cell(cheap_run, fits, monkeypatc
 
 def test_the_store_takes_at_most_4_4_bytes_an_output(cheap_run, tmp_path):
     results = cheap_run(data=churn(60_000), size="20K", trials=10, repeats=3)
-    outputs = sum(len(results.outputs(0, part, repeat=0)) for part in results.run.samples[0].scores)
+    outputs = sum(len(results.outputs(0, part, repeat=0)) for part in results.run.samples[0].folds[0].scores)
     size = sum(path.stat().st_size for path in (tmp_path / "out").glob("store.sqlite*"))
     assert size <= 4.4 * outputs * len(results.cells)
 
