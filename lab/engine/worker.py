@@ -86,12 +86,6 @@ class Job:
         return result
 
 
-@lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding them takes longer than a small fit, so it is done again only after an import."""
-    return ThreadpoolController()
-
-
 def score(result: CellResult, cell: Cell, pools: dict[str, Pool]) -> None:
     """Fill in all that depends on the metric, from the result's outputs."""
     result.tuned = tuned = pools[EVAL].tune(result.outputs[EVAL]) if EVAL in pools else cell.tuned

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,11 @@ def test_against_eval(findings: Findings) -> Plot:
         style.error_bars(ax, x, *_bar(sample, "test"), alpha=alpha, linewidth=0.8)
         for label_of_rung, shown, marker in _repeats(sample) or [(None, np.ones(len(x), bool), "o")]:
             if np.isfinite(x + y)[shown].any():
-                marks = {"s": marker_size(len(x)) ** 2 * 1.3, "marker": marker, "label": label_of_rung}
+                marks: dict[str, Any] = {
+                    "s": marker_size(len(x)) ** 2 * 1.3,
+                    "marker": marker,
+                    "label": label_of_rung,
+                }
                 ax.scatter(x[shown], y[shown], color=style.EVAL, ec="white", lw=0.3, zorder=3, **marks)
         mark_picks(ax, sample, x, y)
         ax.set_xlabel(f"Eval {label}" + _bar_label(sample, "eval"))
