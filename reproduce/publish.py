@@ -3,6 +3,7 @@
 import json
 import platform
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import joblib
 from llvmlite.binding import get_host_cpu_name
 from PIL import Image
 
+from lab.api.request import RUNS
 from lab.api.results import Results
 from lab.report.blocks import Plot
 from lab.report.folder import SUMMARY, TRIALS
 from lab.report.summary import as_json
+from lab.report.write import write_report
 from reproduce.contrasts import CONTRASTS
 from reproduce.pages import render
 from reproduce.runs import Reference
@@ -30,7 +33,9 @@ def hardware() -> dict[str, Any]:
 
 
 def publish(reference: Reference, results: Results, folder: Path) -> None:
-    report = results.write_report()
+    # The run's own command and folder name paths of this machine, which the verdict would quote.
+    run, known_as = replace(results.run, command=reference.command), RUNS / "reference" / results.folder.name
+    report = write_report(run, results.findings, results.folder, folder=known_as)
     if not report.summary["budget"]["complete"]:
         raise SystemExit(f"{reference.name} has failed cells, so it is not published. See {report.path}.")
     if folder.exists():
@@ -48,7 +53,6 @@ def publish(reference: Reference, results: Results, folder: Path) -> None:
     )
     summary = report.summary | {
         "contrasts": as_json(contrasts),
-        "command": reference.command,  # the run's own names folders of this machine
         "hardware": hardware(),
         "cell_seconds": round(float(results.cells["seconds"].sum())),
     }

@@ -4,6 +4,8 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +13,10 @@ from typer.testing import CliRunner
 
 import lab
 from lab.analysis.findings import analyse
+from lab.audits.trials_analysis import analyse_trials
+from lab.audits.trials_verdict import verdict as audit_verdict
 from lab.cli import app
+from lab.core.registry import METRICS
 from lab.core.study import Trial
 from lab.core.task import DAY_HOLDOUT, EVAL, ROW_HOLDOUT, TEST
 from lab.report.brief import MAX_WORDS, compose, words
@@ -122,6 +127,17 @@ def test_the_parts_say_what_was_planted():
     assert f"depth={sample['selected']['params']['depth']}" in winner
     assert "retrain on recent data" in step
     assert "Do not rely on this model" in report_of(evidence(noise)).verdict[-1]
+
+
+@pytest.mark.parametrize("columns", [{}, {"test_mean": 0.6}])
+@pytest.mark.parametrize(("trials", "name"), [(1, "p"), (5, "a b c d e f "), (5, "long name " * 30)])
+def test_an_audits_verdict_is_short_and_plain(columns, trials, name):
+    scores = {"eval_mean": np.linspace(0.7, 0.8, trials)} | columns
+    parameters = {f"{name}{at}": range(trials) for at in range(20)}
+    findings = analyse_trials(pd.DataFrame(scores | parameters), [*parameters], METRICS["auc"], "")
+    said = " ".join(audit_verdict(findings.main, left_out=2))
+    assert words(said) <= MAX_WORDS and not JARGON.search(said)
+    assert f"{scores['eval_mean'].max():.3f}" in said and "left out 2 rows" in said
 
 
 def test_leakage_is_told_from_drift():

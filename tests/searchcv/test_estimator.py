@@ -121,7 +121,7 @@ def test_it_nests_pickles_reports_and_leaves_no_file(tmp_path, monkeypatch):
     again = pickle.loads(pickle.dumps(clone(search).fit(XR, YR)))
     assert not list(tmp_path.iterdir())
     assert again.write_report("out").summary["expected_score"] == pytest.approx(again.expected_score_)
-    assert "luck of winning" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "selection bias" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 def test_routed_weights_reach_workers_and_workers_change_no_number():
