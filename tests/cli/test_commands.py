@@ -44,10 +44,11 @@ def test_a_table_runs_from_one_line_and_reports_again_from_its_store(command, ch
     )
     code, said = command(line)
     assert code == 0, said
-    assert "4 trials x 2 repeats" in said
+    assert "4 trials x up to 2 repeats" in said
     assert said.index("customer_id") < re.search(r"(\d+)/\1 cells", said).start() < said.index("Verdict")
-    *_, path, offer = said.splitlines()
-    assert path.endswith("report.html")
+    assert re.search(r"^Report: .*report.html$", said, re.MULTILINE)
+    assert said.count("lab predict") == 1
+    offer = said.splitlines()[-1]
     assert "100 trials x 20 repeats" in offer
     assert "--full" in offer
     assert "--trials" not in offer

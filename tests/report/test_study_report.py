@@ -53,7 +53,7 @@ def test_a_study_with_sizes_and_draws_shows_every_finding(cheap_run):
 
     # The tables and the figure's marks are about the first draw of the largest size.
     main = trials[(trials["size"] == 600) & (trials["draw"] == 0)]
-    top = main.sort_values("eval_mean", ascending=False)
+    top = main.sort_values("eval_mean", ascending=False, kind="stable")
     assert pd.read_csv(out / "tables/top-trials.csv")["Trial"].tolist() == top["trial"].tolist()[:10]
     best = main.loc[main["test_mean"].idxmax(), "trial"]
     texts = svg_texts(out / "figures/test-against-eval.svg")
