@@ -114,6 +114,7 @@ class Results:
 
     @property
     def verdict(self) -> list[str]:
+        """The parts of the verdict, as the terminal prints them."""
         return self._report.verdict
 
     @property

@@ -1,4 +1,19 @@
-"""Whether higher or lower scores are better in a table of trials."""
+"""Whether higher or lower scores are better in a table of trials.
+
+Without `--minimize` or `--maximize`, the audit takes higher as better only where the eval column says so:
+
+- its name holds a metric to raise, such as `auc`, `accuracy`, `f1` or `r2`, and neither its name (`1-auc`)
+  nor its sign turns that round;
+- it is one of scikit-learn's scores, or a plain score such as `cv_score` or `score_val`;
+- it comes from a study's `trials.csv`, whose ranks put higher scores first.
+
+Otherwise it stops and asks. An Optuna study or a fitted search brings its own direction. The `value` of
+Optuna's exported table always needs one, since the table does not record it, and Optuna minimises by
+default. The verdict says which way was taken.
+
+`--minimize` is refused for scikit-learn's scores, such as `neg_log_loss`, and draws a warning for a name
+such as `auc`. Two columns whose names or signs point in opposite directions are refused.
+"""
 
 import pandas as pd
 

@@ -1,4 +1,18 @@
-"""Each trial's score on each fold: where a table holds them, and what they say of the winner."""
+"""Each trial's score on each fold: where a table holds them, and what they say of the winner.
+
+The folds are found in columns such as `fold_0` or `split0_test_score`, in a column of lists, and in an
+Optuna study's user attributes or intermediate values. They count only if they average to the eval score,
+which tells them from train scores and learning curves. In a table with one set of such columns and no eval
+column, their mean is the eval score.
+
+The method is BBC-F (Paraschakis, Castellani, Borboudakis and Tsamardinos 2024): resample the folds, select
+on those drawn, and score that trial on the rest. The interval is Student's t, from the spread of those
+winners' scores over the folds.
+
+- The interval needs three folds. It is null for a `ShuffleSplit`, and for a table with more than ten folds,
+  which may be repeats. A fitted search tells its repeats, and each is corrected by itself. A table of two
+  repeats of five folds is taken for ten folds, and its interval is then too narrow.
+"""
 
 import re
 from collections import defaultdict

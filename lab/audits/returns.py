@@ -1,4 +1,21 @@
-"""Anyone's table of strategy returns: a date column, then a column for each strategy."""
+"""Anyone's table of strategy returns: a date column, then a column for each strategy.
+
+- Periods a year are counted from the dates: about 252 for exchange days, and 261 for all weekdays. Months
+  may be written as `202401`.
+- `0.01`, `1%`, and `1` under a name that ends in `(%)` are all one per cent. Per cent without a sign, or
+  money, draws a warning. The tests do not depend on the unit, but no annual return is then shown.
+- For strategies of different lengths, leave the cells before the start and after the end empty. An empty
+  cell in between counts as 0.
+- A table with just a date, a name and a return is read as a long table. With several header rows, as
+  vectorbt writes, each strategy is named by all of them. Several files are joined on their dates.
+- Prices, equity curves, cumulative returns and interest rates are refused, with the `--drop` that leaves
+  them out. So is a column with 30 or more gains and no loss, such as a position or turnover, since it would
+  win every test.
+- `-99.99` more than once in a column is refused; `--set data.missing=-99.99` reads it as empty.
+- A table needs 12 periods, and may hold 50 million returns.
+- The audit stops if the benchmark and the strategies do not cover the same periods, if the benchmark seems
+  to be one period off, or if it never loses.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

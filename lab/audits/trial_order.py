@@ -1,4 +1,16 @@
-"""The order in which a table's trials ran. Tools list the newest first, and people sort by score."""
+"""The order in which a table's trials ran. Tools list the newest first, and people sort by score.
+
+Trials keep the numbers in a column named `number` or `trial`, and are put in that order. Otherwise they
+count from 0 in the order of a start time, a `fit_order` or a saved row index, or else of the rows. The
+order decides ties and `overtuning_in_order`. That is null where the order is unknown: the start times
+cannot be read, or the table has none of these columns and is sorted by a score.
+
+A sampler such as TPE chooses each trial from earlier scores, so its trials cannot be shuffled, and the
+sweep over trials follows the order of the run. That holds for an Optuna study unless its sampler is random,
+grid, quasi-Monte Carlo or brute force. It holds for Optuna's exported table, which does not name its
+sampler, and for any table whose eval scores improve with run order (Kendall's tau, one-sided at 10%).
+`adaptive` in `summary.json` says so.
+"""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,24 @@
-"""A table of trials from a search that was run elsewhere: Optuna, scikit-learn, MLflow or a plain file."""
+"""A table of trials from a search that was run elsewhere: Optuna, scikit-learn, MLflow or a plain file.
+
+- In Optuna's `trials_dataframe()`, the eval score is `value` and the parameters are `params_*`. Failed,
+  pruned, running and waiting trials are left out.
+- In scikit-learn's `cv_results_`, they are `mean_test_score` and `param_*`. Failed fits are left out, and
+  so are all but the last round of a halving search. `std_test_score` is the spread over folds, not a
+  standard error.
+- In MLflow's `search_runs()` or CSV download, the parameters are `params.*`, or as for any other table.
+  Failed, killed, running and scheduled runs are left out.
+- A study's `trials.csv` brings its own eval and test scores, error bars, sizes and draws.
+- In any other table, the scores are `eval` or `eval_mean`, and `test` or `test_mean`. All other columns are
+  parameters, but for row numbers, identifiers, times and other scores, such as `val_f1`.
+
+A row without a finite eval score, or test score if there is such a column, is left out too. The report
+counts the rows left out, and warns if the search's own winner is among them. The page's last section says
+how each column was taken, and `trials.csv` keeps them all. Several files make one table, with a column
+`file`.
+
+A column such as `name`, `model` or MLflow's run name names the trials, if it tells them all apart. Draws
+are matched by their parameters.
+"""
 
 import itertools
 import re

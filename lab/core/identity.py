@@ -3,6 +3,21 @@
 A hash of its pickle would miss an edit to a function, which pickles by name, and would differ
 between processes. Where the user's code reaches for something that cannot be seen before it runs, the
 fingerprint is a new one each time, so that no cell is reused.
+
+For an installed package, the fingerprint follows its version and that of each package that it always
+requires. It also follows its Python files as installed, if it came from a folder or a repository. For your
+own code, editable installs included, it follows the functions and classes, the globals that they use, and
+the whole of each module of yours that they name.
+
+Where the lab cannot be sure that your code is unchanged, every run fits all cells again. That is so when
+the code:
+
+- imports a module of yours inside a function (move the import to the top of the file to keep your cells);
+- uses `importlib`, `pkgutil`, `runpy`, `__import__`, `eval`, `exec`, `globals` or `open`;
+- holds something that cannot be read, such as a connection or your own compiled function.
+
+The key does not follow data files that a library reads for your code, as in `pd.read_csv`, nor edits made
+by hand inside an installed package. After such a change, use a new output folder.
 """
 
 import copyreg

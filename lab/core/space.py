@@ -13,10 +13,19 @@ from lab.lazy import load
 
 
 class Dimension(Settings):
-    """Weighted `choices`, or a range from `low` to `high` (whole numbers if both ends are).
+    """A searched parameter: choices, a range or a distribution. A plain list stands for equal choices.
 
-    A `distribution` of scipy.stats, by name and with its `arguments`, may stand in for the range.
-    With `rows`, `high` is meant for a sample of that size, and follows the size to the power `growth`.
+    Attributes:
+        choices: The values to choose from.
+        weights: How likely each choice is.
+        low: The low end of a range. The range holds whole numbers if both ends are whole.
+        high: The high end of a range.
+        log: Whether to draw on the log scale.
+        step: The distance between neighbouring values of a range.
+        rows: The sample size that `high` is meant for.
+        growth: With `rows`, `high` is multiplied by (size / rows) to this power.
+        distribution: The name of a distribution of scipy.stats, in place of a range.
+        arguments: That distribution's arguments, by name.
     """
 
     choices: list[Any] | None = Field(None, min_length=1)

@@ -24,7 +24,14 @@ class Trial:
 
 
 class Budget(Settings):
-    trials: int | None = Field(None, ge=1, le=MAX_TRIALS)  # None: all of a grid or a list
+    """One budget. A run may have 200,000 cells in all.
+
+    Attributes:
+        trials: How many trials to run. Leave it out for a whole grid or list.
+        repeats: How many splits each trial is fitted on.
+    """
+
+    trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
     repeats: int = Field(ge=1, le=MAX_REPEATS)
 
 
@@ -46,11 +53,22 @@ class Published(Settings):
 
 
 class Report(Settings):
-    simplest: list[str] = Field(default_factory=list)  # parameters whose low values mean a simple model
-    restricted: dict[str, Dimension] = Field(default_factory=dict)  # what one rule keeps of the space
+    """The [report] section.
+
+    Attributes:
+        simplest: The parameters whose low values mean a simple model, for the one-standard-error rule.
+        restricted: The part of the space that the restricted rule keeps.
+        published: Figures to show beside yours. Each has a `label`, `selected_eval`, `selected_test`,
+            `best_eval`, `best_test`, `pearson` and `spearman`.
+        published_source: Where those figures come from.
+        sections: Report sections to add to the task's own.
+    """
+
+    simplest: list[str] = Field(default_factory=list)
+    restricted: dict[str, Dimension] = Field(default_factory=dict)
     published: list[Published] = Field(default_factory=list)
     published_source: str = ""
-    sections: list[str] = Field(default_factory=list)  # beyond the task's own
+    sections: list[str] = Field(default_factory=list)
 
 
 class Family(Settings):
@@ -74,16 +92,46 @@ def _check_family(learner: dict[str, Any], params: Params, space: dict[str, Dime
 
 
 class Study(Settings):
+    """The top-level keys of a study file.
+
+    Attributes:
+        name: The name of the output folder. By default it is the file's name.
+        title: The report's heading. By default it is the name.
+        seed: The seed that trials, samples, splits and fits derive from.
+        size: The rows or bars in a sample, such as 5000, "10K" or "1.5M". A list makes a sweep of sizes. By
+            default the task chooses.
+        draws: How many samples of each size to take.
+        folds: How many train periods there are, each with its own test period. With "auto", the task chooses.
+        search: How trials are chosen. A grid changes its last parameter fastest, and a list runs `[named]`.
+        race: Whether only the leading trials get every repeat.
+        references: The learners that are fitted for comparison and never selected.
+        model: How many of the best trials are refitted and averaged into the study's model. 0 makes none, and
+            "auto" is 1 on your own data and 0 on a built-in source.
+        splits: Whether the trials of a table share their splits. Reshuffled trials have no eval rows in
+            common, so whatever needs paired rows is null.
+        control: With "shuffled", the signal is destroyed in both periods, to show what luck alone finds.
+        data: Where the data are and how to read them. The keys depend on the task.
+        task: The `name` of a task, with its settings.
+        learner: The `name` of a learner, with its settings.
+        params: The parameters that are the same in every trial.
+        space: The parameters to search, each with a list of choices or a range.
+        named: A table of parameters for each trial of a list, by its name. They override `[params]`.
+        families: Several learners, by name, each with its own `learner`, `params` and `space`. They take the
+            place of those three sections.
+        budget: The budgets `quick` and `full`. By default they are 20 trials x 3 repeats, and 100 x 20.
+        report: What the report adds, and what two of its selection rules go by.
+    """
+
     name: str
     title: str = ""
     seed: int = Field(0, ge=0)
-    size: Annotated[tuple[int, ...], BeforeValidator(parse_sizes)] = ()  # empty: the task's default
+    size: Annotated[tuple[int, ...], BeforeValidator(parse_sizes)] = ()
     draws: int = Field(1, ge=1, le=MAX_DRAWS)
-    folds: Annotated[int, Field(ge=1, le=MAX_FOLDS)] | Literal["auto"] = 1  # auto: as the task sees fit
+    folds: Annotated[int, Field(ge=1, le=MAX_FOLDS)] | Literal["auto"] = 1
     search: Literal["random", "grid", "list", "tpe"] = "random"
     race: bool = False
     references: tuple[Literal["untuned", "linear"], ...] = ("untuned", "linear")
-    model: int = Field(0, ge=0, le=10)  # how many of the best trials the model averages; 0 makes none
+    model: int = Field(0, ge=0, le=10)
     splits: Literal["shared", "reshuffled"] = "shared"
     control: Literal["shuffled"] | None = None
     data: dict[str, Any] = Field(default_factory=dict)
@@ -92,7 +140,7 @@ class Study(Settings):
     params: Params = Field(default_factory=dict)
     space: dict[str, Dimension] = Field(default_factory=dict)
     named: dict[str, Params] = Field(default_factory=dict)
-    families: dict[str, Family] = Field(default_factory=dict)  # in place of the four above
+    families: dict[str, Family] = Field(default_factory=dict)
     budget: Budgets = Budgets()
     report: Report = Report()
 

@@ -1,4 +1,11 @@
-"""What the learners of tables share."""
+"""What the learners of tables share.
+
+A selected trial is refitted on the fit and stop rows together, at half its learning rate. It gets three
+times the mean number of trees of its cells if the rows are a quarter more, and that number grows with the
+square root of the rows. Where `max_rounds` would cut it short, the rate is lowered less. If the rows are
+more than three times the search's, or fewer than a third, an early-stopped fit on them first finds the
+number of trees anew.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass

@@ -1,4 +1,17 @@
-"""Scale-free features. A bar's features depend on it and on the WARMUP bars before it, and on no other."""
+"""Scale-free features. A bar's features depend on it and on the WARMUP bars before it, and on no other.
+
+- The set of 8 has the returns over 1, 4, 12 and 24 bars, the RSI, the distances from the 20- and 50-bar
+  means, and recent over usual volatility.
+- The set of 13 adds the 48-bar return, the distance from the 10-bar mean, the position in the Bollinger
+  band, volatility and relative volume.
+- The set of 34 adds more returns, means, EMAs and RSIs, the MACD, the band's width, true ranges, the shape
+  of the bar and a longer volume ratio.
+
+All are free of scale and look back at most 100 bars. They are standardised on the fit rows and clipped at
+five standard deviations. `window` stacks up to 32 bars of them, so the first 131 bars of a history are
+warm-up and are never traded. With only a close, each bar opens at the previous close and the volume
+features are 0. A cell's observations (bars x features x window) may hold up to 250 million values.
+"""
 
 from collections.abc import Callable
 from functools import cached_property

@@ -21,15 +21,30 @@ def _as_texts(value: Any) -> list[str]:
 
 
 class PricesOptions(Settings):
-    """The account and the folds, for rules and agents alike."""
+    """The account and the folds, for rules and agents alike.
+
+    Attributes:
+        metric: `net_return` is the mean simple return after costs, in basis points a bar. `sharpe` is annual,
+            over a cash rate of 0.
+        cash: The money that the account opens with.
+        commission: The cost of a trade, as a share of the value traded.
+        fee: The cost of each trade in money.
+        spread: Ask less bid over the price, of which a trade pays half. By default it is the mean of the
+            train period's quotes, or 0.
+        test_share: The newest share of the bars that is tested: by default 0.2, or 0.5 with several folds.
+        test_start: The first date of the test period, in place of a share.
+        fold_starts: The date of each fold's first test decision, in place of a share.
+        train_end: The last date of the train period.
+        gap: The bars left out between blocks, and before the test period.
+    """
 
     metric: str = "net_return"
     cash: float = Field(10_000.0, gt=0)
     commission: float = Field(0.001, ge=0, lt=0.1)
     fee: float = Field(0.0, ge=0)
-    spread: float | None = Field(None, ge=0, lt=0.1)  # by default that of the quotes, or 0
+    spread: float | None = Field(None, ge=0, lt=0.1)
 
-    test_share: float | None = Field(None, gt=0, lt=1)  # by default 0.2, or 0.5 with several folds
+    test_share: float | None = Field(None, gt=0, lt=1)
     test_start: date | None = None
     fold_starts: Annotated[tuple[str, ...], BeforeValidator(_as_texts)] = Field((), max_length=MAX_FOLDS)
     train_end: date | None = None
@@ -60,17 +75,30 @@ class PricesOptions(Settings):
 
 
 class MarketOptions(PricesOptions):
-    """For agents."""
+    """The settings of a market for agents, which also has those of the `rules` task.
+
+    Attributes:
+        actions: `in_out` holds all or nothing. `long_short` may also sell short as much as the equity.
+            `shares` buys a lot, holds or sells a lot.
+        max_shares: With `shares`: the most lots held long.
+        max_short: With `shares`: the most lots held short.
+        lot: With `shares`: a fixed number of shares in a lot. A purchase that the cash does not cover is then
+            refused. By default a purchase spends an equal part of the cash that is left, and a sale sells an
+            equal part of the shares. The largest holding is then all in at any price, so years compare.
+        block: The bars in a stop block and in an eval block. By default it is a tenth of the default size.
+        gap: The bars left out between blocks, and before the test period.
+        vote_threshold: The thresholded vote trades when one side leads by more than this.
+    """
 
     actions: SchemeName = "in_out"
-    max_shares: int = Field(5, ge=1, le=MAX_SHARES)  # this and the next two shape actions = "shares"
+    max_shares: int = Field(5, ge=1, le=MAX_SHARES)
     max_short: int = Field(0, ge=0, le=MAX_SHARES)
-    lot: float | None = Field(None, gt=0)  # shares a trade; by default the largest holding is all in
+    lot: float | None = Field(None, gt=0)
 
-    block: Size | None = Field(None, ge=MIN_BLOCK)  # by default a tenth of the default size
+    block: Size | None = Field(None, ge=MIN_BLOCK)
     gap: int = Field(5, ge=0)
 
-    vote_threshold: int = Field(1, ge=0)  # the thresholded vote trades when one side leads by more than this
+    vote_threshold: int = Field(1, ge=0)
 
     @model_validator(mode="after")
     def _all_act(self) -> Self:

@@ -1,4 +1,23 @@
-"""The SQLite file: JSON records and blobs, each with a checksum. Any number may read it while one writes."""
+"""The SQLite file: JSON records and blobs, each with a checksum. Any number may read it while one writes.
+
+`PRAGMA user_version` gives the format, which is 2. The tables `records` (JSON, with `NaN` allowed) and
+`blobs` have the columns `kind`, `key`, `checksum` and `data`. The checksum is the CRC-32 of the table's
+name, the kind and the key, joined by spaces, and then the data.
+
+- A `run` record holds the resolved study, what was understood of the data, the command, the library
+  versions, each fold's trials with the keys of their `scores`, and the results of an outside metric. The
+  highest key is the latest run.
+- A `scores` record holds a cell's key, its pools' keys and its score on each under one metric, with any
+  threshold. A failed cell has its error instead.
+- A `cell` record holds the seconds, the diagnostics, the width and type of each output, and the names of a
+  saved model's files.
+- A `pool` is a set of scored rows. Its record holds its task and plain fields, and its blob its arrays as a
+  compressed NumPy `.npz`.
+- A blob named after a part, such as `test`, is the output of the cell with that key: rows x width,
+  little-endian. It is float32, or float64 where float32 would blur the predictions. An output that seldom
+  changes, such as a rule's positions, is stored as runs: their lengths as uint32, then their values.
+- A blob `file NAME` is a file of the model that the cell with that key saved.
+"""
 
 import json
 import os

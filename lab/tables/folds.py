@@ -1,4 +1,17 @@
-"""A table's folds: its own train and test period, random folds, or periods that walk forward."""
+"""A table's folds: its own train and test period, random folds, or periods that walk forward.
+
+With `folds = "auto"`, a table gets five folds when it has under 5,000 rows, or its test period would hold
+under ten blocks.
+
+- Without a time column, the folds test every row once. They are stratified by label, and keep groups and
+  copies whole. They have no holdouts, so a fold of 600 rows fits and selects on 480.
+- With a time column, they walk forward. The later half of the rows is cut into N periods, and each fold
+  trains on all rows before its own, less the horizon. They have holdouts if the first trains on 1,000 rows.
+
+`--test-data`, `test_start`, `test_share`, `--size`, `--draws`, and `new_groups` with a time column each ask
+for one test period, so `--folds N` beside them stops the run. Types and categories come from four fifths of
+the rows.
+"""
 
 from dataclasses import dataclass, replace
 

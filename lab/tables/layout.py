@@ -1,4 +1,15 @@
-"""Which rows of the train period form a sample, and which its two holdouts."""
+"""Which rows of the train period form a sample, and which its two holdouts.
+
+The train period is laid out in this order:
+
+1. A fifth of its days (without a time column, of its groups) is set aside as the day holdout. With neither
+   column, or fewer than five days or groups (20 days for a split in time), there is none. On your own table
+   the days are up to ten evenly spread stretches, with the horizon left out beside them.
+2. The sample is `size` of the other rows, and 50 at least. The default is nine tenths of them. It is more
+   where a tenth exceeds `holdout_rows`, and all of them where there is no row holdout. A smaller sample is
+   part of a larger one. Draws share no row while the rows last, and the report says when they must overlap.
+3. The rows left over are the row holdout.
+"""
 
 from dataclasses import dataclass
 

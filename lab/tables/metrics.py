@@ -1,4 +1,26 @@
-"""The metrics of a table, each under weights on the units that the rows belong to."""
+"""The metrics of a table, each under weights on the units that the rows belong to.
+
+Each equals scikit-learn's, with and without row weights. These cases need a convention:
+
+- Ties count a half in the AUC.
+- With more than two classes, AUC is the plain mean of each class against the rest. The Brier score is
+  summed over classes, so it runs from 0 to 2; `summary.json` calls it `brier_multiclass`.
+- A mean over classes leaves out a class that the scored rows lack. Macro F1 keeps it if it was predicted.
+- There is no score for AUC on one class, for average precision without a positive, for R² on a constant
+  label, for Poisson deviance with a prediction of zero or less, or for a prediction that is not finite.
+- Log loss clips probabilities at 1.2e-7 from 0 and 1, the precision at which they are stored.
+- A negative label stops a study of Poisson deviance.
+
+Chance is the best constant prediction for the scored rows themselves. It is 0.5 for AUC, 0 for MCC and R²,
+the share of positives for average precision, and one over the number of classes for balanced accuracy. It
+predicts each class's share for log loss and the Brier score, the largest class for accuracy and macro F1,
+and the positive class for F1. For a number it predicts the mean, or the median for MAE and that quantile
+for the pinball loss.
+
+Row weights count in every score, in chance, and in the effective number of units behind an interval (Kish's
+formula). A fit leaves out the rows of weight 0 and scales the others to a mean of 1, so the weights' unit
+does not change what a penalty means. The checks for leaks, copies and oversampling do not use them.
+"""
 
 import math
 import re

@@ -1,4 +1,28 @@
-"""80-10-10 splits of a sample. A splitter gives each row a role and nothing else."""
+"""80-10-10 splits of a sample. A splitter gives each row a role and nothing else.
+
+On your own table, `split` is `"blocks"` where labels depend on each other in time or known groups are
+scored later, else `"stratified"` for classes and `"random"` for a number. Repeats rotate through ten folds
+of the sample: eval is fold i and stop is fold i + 1, and the rows are dealt anew after ten. The built-in
+sources keep their published design unless you give `--horizon`: random days as the holdout, and a fresh
+random split for each repeat.
+
+- `"stratified"` gives fit, stop and eval the same mix of labels (of label deciles and finer, for
+  regression).
+- `"blocks"` cuts the sample into ten blocks of time. Eval is one, stop lies half the period away, and the
+  rest is fitted, less the horizon beside both. Repeats go through all ten, but pass over a block with one
+  class only.
+- `"time"` makes fit, stop and eval consecutive, a horizon apart. Each repeat moves back by a tenth of the
+  sample, through five windows.
+
+In the last two, the rows of one timestamp stay together. Further repeats are new seeds on the same blocks,
+and seeds on one block count as one observation. Eval rows share no day with the fit rows, so there is no
+row holdout and no overlap term. To see how much a random split would flatter, ask for one: the overlap term
+then measures it.
+
+With a group column, random samples and splits take whole groups, so the 80-10-10 counts groups. A split in
+time does so only with `data.new_groups`: a group then belongs to one role, and its rows in the others are
+not used. Copies of a row are taken whole in the same way, except by a split in time.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -38,10 +38,20 @@ FEW_OF_A_CLASS = 50  # in a sample; its eval rows then have fewer than five, and
 
 
 class TableOptions(Settings):
-    metric: Any = None  # as `find_metric` takes it; by default one of DEFAULTS
-    split: SplitKind | None = None  # by default one that does not leak
-    holdout_rows: Size = 100_000  # at most, in the two holdouts together
-    test_rows: Size = 200_000  # at most
+    """How a table is split and scored.
+
+    Attributes:
+        metric: The score that selects. By default it is AUC for two classes, log loss for more, and RMSE for
+            a number.
+        split: How a repeat splits the sample 80-10-10. By default it is a way that does not leak.
+        holdout_rows: The most rows in the two holdouts together. The day holdout takes up to half.
+        test_rows: The most rows in the test pool, which are drawn at random from the test period.
+    """
+
+    metric: Any = None
+    split: SplitKind | None = None
+    holdout_rows: Size = 100_000
+    test_rows: Size = 200_000
 
     def for_classes(self, classes: int) -> Self:
         """A cell stores a number for each row and class, so the default rows fall as the classes grow."""

@@ -2,6 +2,18 @@
 
 Metrics cut at a half, and another threshold is a shift of the output. A mean of shifted outputs is then the
 mean probability at the mean threshold, so an ensemble needs no threshold of its own.
+
+- The model's threshold is the best of all on its eval rows, half way between two neighbouring
+  probabilities. Of equally good ones it is the nearest to 0.5. It is 0.5 if those rows hold one class.
+- For the eval score, the eval units are dealt into five folds, and each fold is cut at the threshold that
+  is best on the other four. So no row is scored at a threshold that it helped to pick.
+- The threshold's optimism is the score at the eval rows' own threshold, less that eval score.
+- An ensemble compares its members' mean probability with their mean threshold.
+- A refitted model has no eval rows, and takes the mean threshold of its trial's cells.
+
+Each cell records `threshold` and `threshold_optimism`. Under these metrics, `results.outputs` gives the
+probability less the threshold plus 0.5, so the decision is `output > 0.5`. The store keeps the
+probabilities themselves.
 """
 
 from collections.abc import Sequence

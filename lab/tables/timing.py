@@ -1,4 +1,20 @@
-"""What a table's splits and intervals must know about time."""
+"""What a table's splits and intervals must know about time.
+
+The horizon is estimated from the autocorrelation of the train period's labels, less any trend or season.
+`--horizon` replaces the estimate, and `gap` sets a least value. Of the two, the larger counts. Folds
+that walk forward share one estimate, from the first four fifths of the table, so it has met the labels of the
+earlier folds' test rows. With `--horizon`, it takes no length from them.
+
+- That much time is left out before the test period, beside the day holdout, and around the eval and stop
+  rows, which become blocks of time. Where rows of one day share their labels, no day stands on two sides.
+- Intervals resample blocks of the test period, about 1.5 times the square root of the horizons that it
+  spans. Weak dependence gets shorter blocks. With fewer than five horizons, there is no interval and no
+  claim.
+- With groups too, the blocks are of time. Whole groups are resampled only if they are short or new, spread
+  over the period, and share no luck within a day. One interval never covers both new groups and new times.
+- A horizon over a tenth of the train period may be left out only in part, so that rows remain, and is a
+  warning.
+"""
 
 from dataclasses import dataclass
 from typing import Self

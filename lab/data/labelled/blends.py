@@ -1,4 +1,15 @@
-"""A class that was oversampled, as by SMOTE: its new rows lie on the lines between its old ones."""
+"""A class that was oversampled, as by SMOTE: its new rows lie on the lines between its old ones.
+
+SMOTE and its relatives add rows on the lines between neighbouring rows of one class. A later split puts
+these blends and their sources on both sides, and noise then beats chance. So the run stops when at least 5%
+of a class's rows lie between two of their neighbours, and four times as often as the other class's rows do.
+Give the table as it was before oversampling. `allow_blends = true` turns the stop into a warning.
+
+The check tries 400 rows of each class, on up to 32 numeric columns that have more than 20 values and no
+gaps, and allows for rounding. It misses a table without two or three finely measured columns (small whole
+numbers only, say), one in which all classes were oversampled, and a regression. Of many classes, it tries
+the ten largest.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,4 +1,22 @@
-"""Rows that stand more than once, beyond what chance gives. A model can score on them by memory."""
+"""Rows that stand more than once, beyond what chance gives. A model can score on them by memory.
+
+Rows that are equal in features and label count as copies when all of this holds:
+
+- They make up at least 1% of a class's rows, or of all rows in a regression.
+- There are clearly fewer distinct rows than when each column is shuffled by itself. Few values make equal
+  rows too.
+- Rows with equal features share their label far more often than rows that are merely alike, or always.
+  Relatives on one ticket do not.
+
+Rows with equal features then stay on one side of every random split: the test period, the sample and its
+holdouts, and the fit, stop and eval rows. Intervals resample them as one unit. No row is removed. A set
+that dwarfs the others (over 5% of the rows and ten times the usual set), such as rows of zeros, is split as
+usual. Groups that share a copy are taken as one group. `group_copies = false` says that equal rows are
+different cases.
+
+A cut in time and a test file are never rearranged. Copies of train rows are a warning there, from 1% of the
+test rows. The built-in sources are not checked for copies or blends.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,10 @@
-"""How a table's labels depend on each other along a date column, and which column that makes the time."""
+"""How a table's labels depend on each other along a date column, and which column that makes the time.
+
+Without `--time`, each date column is tested for such dependence, at the level 0.001. One that shows it
+becomes the time column, and the verdict says so; several stop the run. Columns that are dropped, or empty
+in over a tenth of the rows, are not tested. `find_time = false` says that there is no time column, as when
+new rows come from the same dates.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,26 @@
-"""Each column as numbers or category codes, or the reason to leave it out. The train period alone decides."""
+"""Each column as numbers or category codes, or the reason to leave it out. The train period alone decides.
+
+- Numbers stay numbers, also when written as `1,234.5`, `1.234,5`, `$5`, `(3)`, `12%` (0.12) or `36 months`.
+  `categorical` makes them categories.
+- Text and pandas categoricals become categories, whatever their letter case, unless `match_case` is set.
+- Numbers with a stray word stop the run at that line. Numbers mixed with many codes, such as `1`, `2`,
+  `3+`, become categories, with a warning if most are numbers. `missing` or `categorical` settles both
+  cases.
+- Dates are left out, because later dates lie outside all that a model has seen. `keep` turns them into days
+  since 1970.
+- Identifiers are left out, with a warning if their values repeat. They are mostly distinct text, serial
+  numbers, a saved index, or many values under a name such as `customer_id`. Name one in `keep` or `group`
+  to use it.
+- A column with one value, or none, is left out.
+
+A category that only the test period has is unseen to the models that are tested on it. The final model,
+which is fitted on all rows, learns it.
+
+Missing values stay missing. These are empty cells, `NA`, `N/A`, `NaN`, `null`, spreadsheet errors and
+whatever `missing = ["-999"]` lists. Among numbers, so are `?`, `-`, `.`, `none`, `unknown`, `missing` and
+infinities. `NA` stays a category among two-letter codes, and in a column that leaves its missing cells
+empty.
+"""
 
 import re
 from dataclasses import dataclass

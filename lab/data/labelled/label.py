@@ -1,4 +1,22 @@
-"""The label: classes, or a number to predict. The train period decides which."""
+"""The label: classes, or a number to predict. The train period decides which.
+
+- Two values are two classes. The positive one is `positive`, or else yes, true, the larger number, the one
+  that does not start with "no" or "not", or the rarer.
+- More than two words are classes, up to 100. A class of under five rows stops the run as a likely slip, and
+  so do two classes that hold 98% of the rows. `objective = "multiclass"` says that all are real.
+- Up to 20 whole numbers stop the run, since they may be classes, counts or ratings. So do up to 100 that
+  run on from 0 or 1 with five rows each. `objective` settles it, and so does a `--metric` that suits only
+  one kind.
+- Other numbers are a regression, with a warning if there are 20 values or fewer.
+
+`positive` sets one class against the rest. A class that only the test period has stops the run. A cell
+stores a number for each row and class, so beyond five classes the default `task.test_rows` and
+`task.holdout_rows` fall in proportion: with 100 classes, the test pool has at most 10,000 rows.
+
+`Y`, `yes ` and `TRUE` are one class, so the two files may spell it differently. Rows without a label are
+counted and left out: an empty cell, `NA`, `?` or `unknown`. `none` is missing beside numbers or yes and no,
+and a class beside other words.
+"""
 
 import re
 from typing import Any, NamedTuple

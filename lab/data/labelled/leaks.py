@@ -1,4 +1,13 @@
-"""Columns that predict the label by themselves, judged on train rows only."""
+"""Columns that predict the label by themselves, judged on train rows only.
+
+Each column is cross-validated alone against the label, on up to 100,000 train rows. An AUC from 0.99, or an
+R-squared from 0.98, stops the run and names the column. Use `--drop`, or `keep` if the column is known
+before the label. An AUC or an R-squared from 0.90 is a warning.
+
+A column that ranks a regression's label almost exactly, such as its logarithm, also stops the run. A leak
+that takes several columns together is not found. With more than two classes, the AUC is the mean of each
+class against the rest, and a column that reaches 0.99 for one class alone is a warning.
+"""
 
 import numpy as np
 import pandas as pd

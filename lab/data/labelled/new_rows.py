@@ -1,4 +1,18 @@
-"""A file or DataFrame without labels, as the rows that a saved model takes."""
+"""A file or DataFrame without labels, as the rows that a saved model takes.
+
+New rows are coded as the study's own rows were, so a row gets the same prediction alone or among others.
+
+- Columns may come in any order and letter case, and others are ignored. A missing column is a stop; an
+  empty one is missing values.
+- A category that the model has not met counts as missing, with a warning.
+- Units, `data.missing`, `data.date_format`, `data.quotes` and the order of day and month are the
+  training's. Text among numbers is a stop, and so is a percent sign that only one of the two files has.
+- The separator and the decimal mark are the new file's own. Where its numbers do not show the mark, and its
+  separator is the training's, the training's mark holds. Say otherwise as in `--set data.decimal=,`.
+- Every row comes out, in order, even if all its cells are empty. A ragged line is a stop. An empty line is
+  no row, and nor are bare separators below the data. A warning names the lines left out between rows, and
+  any title, footer or row of totals.
+"""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,16 @@
-"""Which rows are the train period, and which the test period."""
+"""Which rows are the train period, and which the test period.
+
+- The time column holds dates, or numbers that order the rows, such as a year. It is no feature. Rows
+  without a time are counted and left out. Stamps with offsets keep their local clock, or become UTC if they
+  come from several zones.
+- With both `--time` and `--test-data`, an overlap in time is a warning.
+- With `new_groups` and a time column, a group with rows in both periods is dealt to one of them at random:
+  to the test period with the chance `test_share`. Its rows in the other period are counted and left out.
+- Several `--data` files need the first file's columns, in any order. Further columns are left out, with a
+  note.
+- A study needs one feature, 50 train rows beside the day holdout with 5 of each class, and 10 test rows
+  with 1 of each class.
+"""
 
 import re
 from dataclasses import dataclass

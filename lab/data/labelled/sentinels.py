@@ -1,4 +1,11 @@
-"""A number such as -999 that stands for a missing label."""
+"""A number such as -999 that stands for a missing label.
+
+A number that probably stands for a missing label, such as -999, stops the run. It is the lowest or highest
+value (or among three such), stands in three rows or more, and lies four times as far from the other values
+as their nearest lies from their median. For the only negative value, in under a third of the rows, once
+that distance is enough. Zero never stops the run, and a cap has values next to it. `missing = [-999]`
+leaves those rows out, and naming the label in `keep` says that the value is real.
+"""
 
 import numpy as np
 

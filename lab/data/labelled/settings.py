@@ -25,7 +25,46 @@ KEYS = {
 
 
 class TableData(ReadOptions):
-    source: Literal["flights", "airline", "synthetic"] | None = None  # None: the user's own files
+    """The data of a table study. A key that would do nothing with the chosen source is refused.
+
+    Attributes:
+        source: A built-in table. Leave it out for your own files.
+        files: Your files or, in Python, DataFrames.
+        test_file: A file that holds the test period.
+        target: The label column.
+        positive: The positive class. With more than two, it sets that class against the rest.
+        objective: The kind of label, where its values do not settle it.
+        time: The column of dates, or of numbers that order the rows. It is not a feature.
+        group: The column that names a row's group, such as its customer. It is not a feature.
+        weight: The column of row weights, each 0 or more. It is not a feature.
+        features: The only columns to use. Others are not loaded.
+        drop: Columns to leave out.
+        keep: Columns to use although they look like a leak, an identifier or a date. Naming the label says
+            that a value such as -999 is real.
+        categorical: Columns of numbers that are codes.
+        match_case: Whether `a` and `A` are two categories.
+        allow_blends: Whether a class that looks oversampled is a warning instead of a stop.
+        group_copies: Whether copies of a row stay on one side of every random split.
+        test_start: The first date of the test period.
+        test_share: The share of the rows that is the test period.
+        gap: The least time left out at every boundary, for a label that takes that long to be known. It is in
+            days, or in the units of a time column of plain numbers.
+        horizon: How far apart two rows are unrelated, in the same units. By default it is estimated.
+        find_time: Whether a date column along which the labels depend on each other becomes the time column.
+        new_groups: Whether to score only groups that a model has not met, even with a time column.
+        years: For `airline`: the train year and the test year, from 1987 to 2008.
+        folder: For `airline`: where downloads are kept. By default it is `overfit-lab/airline` in your cache
+            folder.
+        url: For `airline`: the DOI, or a mirror that serves files such as `1990.csv.bz2`.
+        rows: For `synthetic`: the rows of the train period, by default 1.5M. The test period has half as
+            many, up to 200,000.
+        days: For `synthetic`: the days of the train period. The test period has half as many.
+        signal: For `synthetic`: 0 is pure noise, and at 1 the best possible AUC is 0.84.
+        drift: For `synthetic`: how far the test period's rule turns towards an unrelated one.
+        day_effect: For `synthetic`: how alike a day's rows are, which shows as overlap in the gap.
+    """
+
+    source: Literal["flights", "airline", "synthetic"] | None = None
     files: Annotated[list[Any], BeforeValidator(as_list)] = Field(default_factory=list)
     test_file: Any = None
 
@@ -35,27 +74,27 @@ class TableData(ReadOptions):
     time: Text | None = None
     group: Text | None = None
     weight: Text | None = None
-    features: Texts = Field(default_factory=list)  # the only ones to read; empty for all
+    features: Texts = Field(default_factory=list)
     drop: Texts = Field(default_factory=list)
-    keep: Texts = Field(default_factory=list)  # although they seem a leak, identifier, date or sentinel
+    keep: Texts = Field(default_factory=list)
     categorical: Texts = Field(default_factory=list)
-    match_case: bool = False  # whether 'a' and 'A' are two categories
-    allow_blends: bool = False  # although one class looks oversampled
-    group_copies: bool = True  # whether copies of a row stay on one side of every random split
+    match_case: bool = False
+    allow_blends: bool = False
+    group_copies: bool = True
 
     test_start: Text | None = None
     test_share: float = Field(default=0.2, gt=0, lt=1)
-    gap: float = Field(default=0, ge=0, le=1e6)  # days, or the units of a time column of plain numbers
-    horizon: float | None = Field(default=None, ge=0, le=1e12)  # in the same units; None: estimated
-    find_time: bool = True  # whether a date column along which the labels depend on each other is the time
-    new_groups: bool = False  # with a time column: whether only groups that a model has not met are scored
+    gap: float = Field(default=0, ge=0, le=1e6)
+    horizon: float | None = Field(default=None, ge=0, le=1e12)
+    find_time: bool = True
+    new_groups: bool = False
 
-    years: tuple[int, int] = (1990, 1991)  # of the train and the test period
-    folder: str | None = None  # where downloads are kept
+    years: tuple[int, int] = (1990, 1991)
+    folder: str | None = None
     url: str = "doi:10.7910/DVN/HG7NV7/"
 
-    rows: Size | None = Field(default=None, ge=100, le=MAX_ROWS)  # of the train period
-    days: int = Field(default=730, ge=10, le=36_500)  # of the train period
+    rows: Size | None = Field(default=None, ge=100, le=MAX_ROWS)
+    days: int = Field(default=730, ge=10, le=36_500)
     signal: float = Field(default=1, ge=0, le=10)
     drift: float = Field(default=0, ge=0, le=1)
     day_effect: float = Field(default=0, ge=0, le=10)

@@ -1,4 +1,9 @@
-"""Prices in the money of the latest month of a consumer price index."""
+"""Prices in the money of the latest month of a consumer price index.
+
+Each price is multiplied by the latest index over the index of its own month. A month without a value takes
+the one before, for up to a year. A monthly `--data` file with CPI, HICP or inflation in its name or header
+is taken as the index; name any other with `data.cpi`.
+"""
 
 import re
 from dataclasses import replace

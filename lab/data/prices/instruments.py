@@ -1,4 +1,9 @@
-"""Which files belong to one instrument."""
+"""Which files belong to one instrument.
+
+Several files are joined when they hold the same instrument. They do if they have the same symbol, the same
+currency pair in their names or the same name apart from a date, or if one begins where the other ends at
+about its price. Other files are separate instruments.
+"""
 
 import itertools
 from collections import defaultdict

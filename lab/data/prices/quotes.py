@@ -1,4 +1,30 @@
-"""From one table to the quotes in it, still in the file's order and with the file's flaws."""
+"""From one table to the quotes in it, still in the file's order and with the file's flaws.
+
+A layout is recognised by its columns:
+
+- Yahoo, yfinance (also its three-row header), CryptoDataDownload, Nasdaq, Stooq, Binance: columns named
+  open, high, low, close and volume, in any letter case.
+- FRED, or any date and price: a column named price, last, nav, settle, value, rate or mid, or the only
+  column of numbers.
+- MetaTrader 5: `<DATE>`, `<TIME>` and the other bracketed names; `<SPREAD>` is the bar's lowest spread, in
+  the price's last decimal place; a 0 there counts as unknown.
+- MetaTrader 4, HistData: no header: the time, then open, high, low, close and volume.
+- Bid and ask in one file: columns such as `bid_close` and `ask_close`, `BidClose`, or `bid` and `ask`.
+- Bid and ask in two files: `bid` and `ask` in the two file names.
+- Ticks: irregular times within the minute, and no open; they become minute bars stamped at their start,
+  with the count of ticks as volume.
+- Several instruments: a column (or a group such as `Close AAPL`) for each; or a symbol column, which is one
+  named symbol, ticker, pair or instrument, or any column of names or codes that tells apart the rows of
+  each time.
+
+An adjusted close wins over a plain one, and open, high and low are scaled with it. `--target Close` keeps
+the unadjusted bars. Four neighbouring columns that behave like open, high, low and close under other names,
+as in another language, are not taken for four instruments: name the close with `--target`, or rename them
+to keep the whole bar.
+
+Times with a UTC offset become UTC, except that daily bars keep their local date. Times without one stay on
+the vendor's clock.
+"""
 
 import re
 from dataclasses import dataclass, replace

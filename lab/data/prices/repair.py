@@ -1,4 +1,18 @@
-"""From quotes as vendors wrote them to bars that can be traded. Every change is counted."""
+"""From quotes as vendors wrote them to bars that can be traded. Every change is counted.
+
+- Unordered stamps: the rows are sorted; a file that runs from newest to oldest is no flaw.
+- Repeated stamps: rows with the same time and prices, as in HistData's repeated hour, are kept once.
+- Repeated hour: an hour that repeats with other prices when northern summer time ends is left out.
+- Missing prices, one-sided bars: the rows are left out.
+- Closed hours: bars that repeat the last close without volume are left out, if some hour of the week has at
+  least 90% of such bars; in a file without volume, only those hours' bars are, and they must recur in four
+  weeks. Periods a year are counted from the bars that remain.
+- Impossible bars: high and low are widened to hold the open and the close.
+- Crossed quotes: bid and ask are swapped, so buying costs the higher of the two, and the bar is marked as
+  closed to trading; crossed ticks are left out.
+- Prices at or below zero, conflicting stamps, unadjusted splits: a study stops and names the lines or
+  dates; `lab check` warns and goes on.
+"""
 
 from dataclasses import dataclass, field
 

@@ -11,19 +11,38 @@ from lab.data.read.options import ReadOptions, Text, as_list
 
 
 class PriceData(ReadOptions):
-    source: Literal["sp500", "aapl", "stocks", "random-walk", "planted"] = "sp500"  # when there are no files
-    files: Annotated[list[Any], BeforeValidator(as_list)] = Field(default_factory=list)  # paths or DataFrames
+    """The prices of a trading study.
+
+    Attributes:
+        source: The built-in prices to use when there are no files.
+        files: Your price files or, in Python, DataFrames.
+        test_file: A file that holds the test period.
+        time: The column of times.
+        target: The price column.
+        symbol: The instrument to keep, of several.
+        cpi: A consumer price index, with a date and a value column.
+        start: The first year, month, day or minute to keep, such as `2010` or `2019-06-30`. It does not cut
+            `test_file`.
+        end: The last one to keep, which is included whole.
+        stock_splits: What to do about a step that looks like a split, or a table of the new shares for each
+            old one by date.
+        bars: The length of synthetic prices.
+        volatility: Their standard deviation a bar.
+        edge: For `planted`: how many standard deviations each return leans towards the one before.
+    """
+
+    source: Literal["sp500", "aapl", "stocks", "random-walk", "planted"] = "sp500"
+    files: Annotated[list[Any], BeforeValidator(as_list)] = Field(default_factory=list)
     test_file: Any = None
     time: Text | None = None
-    target: Text | None = None  # the price column
-    symbol: Text | None = None  # the instrument to keep, of several
+    target: Text | None = None
+    symbol: Text | None = None
     cpi: Any = None
     start: Text | None = None
-    end: Text | None = None  # 2019 includes the whole year, and a date its whole day
-    # What to do about a step that looks like a split, or the new shares for each old one by date.
+    end: Text | None = None
     stock_splits: Literal["stop", "adjust", "accept"] | dict[str, float] = "stop"
 
-    bars: int = Field(default=5_000, ge=2, le=60_000)  # this and the next two shape synthetic prices
+    bars: int = Field(default=5_000, ge=2, le=60_000)
     volatility: float = Field(default=0.01, gt=0, le=0.1)
     edge: float = Field(default=0.5, ge=0, le=3)
 

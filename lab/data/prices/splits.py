@@ -1,4 +1,19 @@
-"""Stock splits that a file's prices were not adjusted for. Left in, each is scored as a gain or a loss."""
+"""Stock splits that a file's prices were not adjusted for. Left in, each is scored as a gain or a loss.
+
+A step counts as a split when it is over 10 times the deviation of the 30 moves on each side, is not undone
+within a few bars, does not span a gap of over 30 days, and has a split's ratio. The ratio is taken from the
+last close to the open, from close to close, or between the medians of five closes on each side.
+
+- With volume, the ratio is within 8% of 3-for-2, 5-for-2 or a whole number, or of their reverse, and the
+  bar's volume is under three times the usual one. A lasting rise of the volume with the number of shares
+  counts as usual. Apple's real fall by half on 2000-09-29 came on over 20 times the usual volume, and runs.
+- Without volume, the ratio is within 2% of a whole number or its reverse. A step of over 20 deviations that
+  meets only the 8% rule is a warning, "possible splits".
+
+Smaller splits such as 5-for-4 are not found, nor is a split on a day of heavy news, and a large move on the
+day of a split can make `adjust` take a neighbouring ratio. The report gives each ratio and the move that it
+leaves. Where you know the splits, state them by date.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

@@ -1,4 +1,30 @@
-"""Checks for what would fake a profit. All are pure functions from prices to findings."""
+"""Checks for what would fake a profit. All are pure functions from prices to findings.
+
+These findings are reported, and nothing is mended:
+
+- Gaps are missing bars, apart from regular nights, weekends and daily bars' holidays. They are never a
+  warning.
+- A spike is a move of over 10 local deviations that the next bar undoes. Spikes are a warning if together
+  they exceed half the typical move over the whole history.
+- A jump is a close that changes by a factor of over 1.4 and stays, as in a crash or at a change of unit. It
+  is a warning beyond a factor of 2.5.
+- A stale run is 10 equal closes in a row, or 5 in daily bars. Copied bars are three or more in a row with
+  the prices and volume of earlier ones. Either is a warning if it covers over 5% of the bars.
+- Agreement is the correlation of two vendors' returns on one clock, with the distance between their prices.
+  A correlation below 0.9 is a warning.
+
+These are always warnings:
+
+- Bid only: the file is from HistData or MetaTrader, or has a bid without its ask.
+- False dip: without an ask, the price falls at one time of day (z above 4) and regains half within two
+  hours, as a bid does when spreads widen at the rollover.
+- Predictable returns: a return correlates beyond 0.10, with a robust z above 5, with one of the five before
+  it or with the last bar's high and low.
+- Clock offset: two series' returns match far better when one is shifted, by up to 26 hours.
+
+The 0.10 is there because real prices are a little autocorrelated: about -0.04 in clean minute bars and
+-0.08 in a daily index fund. With z above 5, an autocorrelation of 0.2 takes about 1,000 bars to show.
+"""
 
 import itertools
 from collections import Counter

@@ -1,4 +1,9 @@
-"""Fetches the yearly files of the Data Expo 2009, and keeps only those that are whole."""
+"""Fetches the yearly files of the Data Expo 2009, and keeps only those that are whole.
+
+A download must match the MD5 checksum that the repository publishes. A mirror publishes none, so its file
+need only start and end as a bzip2 file does. A kept file that fails that test is fetched again, and set
+aside as `YEAR.csv.bad`.
+"""
 
 import tempfile
 from pathlib import Path

@@ -2,6 +2,18 @@
 
 A row is positive when signal x score + day_effect x (its day's luck) + noise exceeds a threshold; luck and
 noise are standard normal. Drift turns the test period's score towards one that is uncorrelated with it.
+
+About 27% of the rows are positive. The score has a variance near 1, and six equal parts: a line in `slope`,
+a sine of `wave`, the product of `left` and `right`, the logarithm of `amount` (5% are missing), and an
+effect for each category of `kind` (5 categories) and of `place` (40). `noise` and `noise_code` (200
+categories) play no part. Nor does `weather`, but it has one value a day, so a model can use it to memorise
+a day's luck.
+
+The run states the best possible AUC: what the true probabilities score on the test period, on average over
+labels and days. With drift, it also states what a perfect model of the train period scores there.
+
+Unless `rows` is set, it grows to 1.4 times the largest size. Up to a size of 1M it does not, so a sample is
+the same whichever other sizes are run.
 """
 
 import math

@@ -1,4 +1,25 @@
-"""Fits LightGBM with early stopping."""
+"""Fits LightGBM with early stopping.
+
+The loss on the stop rows is log loss for classes, and the objective's loss for a numeric label. Each cell
+records `trees` (with many classes, the rounds), `train_seconds` (the time in LightGBM's training call) and
+`learnt`, which is false when stopping kept a single tree or no tree has a split.
+
+- The loss on the stop rows weighs the two classes as training does, under `is_unbalance`,
+  `scale_pos_weight`, `pos_bagging_fraction` and `neg_bagging_fraction`. The scores take row weights alone.
+- LightGBM holds labels as float32. A label whose middle lies more than 10,000 spreads from zero, such as a
+  time stamp, is therefore centred for the fit. The middle and the spread are the median and the median
+  absolute deviation of its distinct values. `mape`, `poisson`, `gamma` and `tweedie` depend on the label's
+  level, and refuse such a label.
+- Bins come from the split's fit rows alone, and each cell builds its own.
+- A category that the fit rows lack is treated as a missing one.
+- Training uses one thread, because LightGBM's sums depend on the thread count. Spare cores go to the
+  scorer.
+- A cell keeps at most 1 GB of histograms (`histogram_pool_size`), so that a wide table with many leaves
+  fits in memory. Past that, LightGBM builds some again, and its deepest splits can differ from an uncapped
+  run's.
+- `num_leaves` is lowered to what the fit rows can fill, because LightGBM scans every unused leaf at each
+  split. The model is the same. If a tree does reach the lower limit, the cell is fitted again without it.
+"""
 
 import re
 import time
@@ -33,8 +54,15 @@ _ORDERS: dict[int, np.ndarray] = {}
 
 
 class GbmOptions(Settings):
+    """When LightGBM stops.
+
+    Attributes:
+        max_rounds: The most trees that a model may have.
+        patience: How many rounds without a gain in the loss on the stop rows end a fit.
+    """
+
     max_rounds: PositiveInt = 10_000
-    patience: PositiveInt = 10  # rounds without a gain in the loss on the stop rows
+    patience: PositiveInt = 10
 
 
 @dataclass(eq=False)

@@ -1,4 +1,22 @@
-"""Which LightGBM parameters a study may set. LightGBM itself ignores what it cannot use."""
+"""Which LightGBM parameters a study may set. LightGBM itself ignores what it cannot use.
+
+`[params]` and `[space]` take LightGBM's names and aliases. A bagging fraction below 1 sets
+`bagging_freq = 1` unless you give one. These are refused before the run:
+
+- an unknown name, two names for one parameter (`eta` with `learning_rate`), or a value out of range;
+- a parameter that the lab sets, such as `n_estimators`, `seed`, `metric` or `num_threads`;
+- a parameter that would do nothing, such as `linear_lambda` without `linear_tree`;
+- a parameter that refers to columns by position, such as `interaction_constraints`;
+- boosting that cannot stop early, such as `dart`.
+
+`objective` chooses the loss for a numeric label: `l2`, `l1`, `huber`, `fair`, `quantile`, `mape`,
+`poisson`, `gamma` or `tweedie`. By default the metric picks it. With `binary`, `multiclass` or
+`regression`, `--set objective` means `data.objective`, the kind of label.
+
+`monotone_constraints = { age = 1, price = -1 }` makes the prediction rise or fall with numeric columns, by
+name. With two classes, the prediction is the probability of the positive one. LightGBM has no such
+constraint for more classes, or under `l1` and `quantile`.
+"""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,11 @@
-"""`Booster.predict`, many times faster."""
+"""`Booster.predict`, many times faster.
+
+A cell scores more rows than it fits, and `Booster.predict` would cost more than the fit. So the lab reads
+the trees out of LightGBM and scores them with numba. It orders a pool's rows once, so that a block of 2,048
+rows is alike in the two most split columns, and moves each block down each tree as one bitset. The tests
+hold it equal to `Booster.predict` within 1e-9. Linear trees go through `Booster.predict`. The first run
+compiles the kernel, and later runs load it from numba's cache.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,19 @@
-"""Gives an estimator its rows in a form that it can take, adding only the steps that it lacks."""
+"""Gives an estimator its rows in a form that it can take, adding only the steps that it lacks.
+
+The rows come as a DataFrame with your column names. Categorical columns are pandas categories, which a
+`make_column_selector` of `object` or string columns is made to select too; all others are float64. Missing
+values are NaN, and so is a category that the train period lacks. The lab adds only what the estimator
+cannot do without, fitted on the fit rows. It never scales.
+
+- An estimator that holds a `ColumnTransformer`, a `FunctionTransformer`, an encoder or your own transformer
+  gets nothing added.
+- For `HistGradientBoosting`, categories beyond the commonest `max_bins` become missing.
+- XGBoost gets `enable_categorical=True` and plain column names. Its `gblinear` and `exact` methods take no
+  categories, and count as any other estimator.
+- CatBoost gets categories as their codes, named in `cat_features`.
+- Any other gets a 0/1 column for each category, at most 100 for a column. If it takes no NaN and has no
+  imputer, it also gets the median for a missing number, and a column that marks it.
+"""
 
 from dataclasses import dataclass, field
 from itertools import product

@@ -1,4 +1,25 @@
-"""Fits a scikit-learn estimator, with the stop rows where it can use them."""
+"""Fits a scikit-learn estimator, with the stop rows where it can use them.
+
+A classifier gets each class as its number from 0: in sorted order, or with the positive one last if there
+are two. A class that the fit rows lack gets a probability of 0.
+
+A label far from zero is centred for the fit, as for LightGBM, and the predictions are moved back. An
+estimator that fails on centred labels, or ignores them, is fitted on the labels as they are.
+
+Row weights reach the estimator, or the last step of a pipeline, as `sample_weight`. One that takes none
+stops the study.
+
+Every `random_state`, nested ones included, derives from the study's seed. So do NumPy's and Python's global
+generators during a fit, which are put back afterwards. Threads share those generators, so a process fits
+one estimator at a time: give Dask workers one thread each.
+
+Each fit uses one thread: the lab limits OpenMP and BLAS, and sets `n_jobs` to 1 in the estimator and its
+parts. A model that your own `fit` method builds is out of its reach, so pass that one `n_jobs=1`.
+
+The column `unconverged` is the share of a trial's fits that raised a `ConvergenceWarning`. Each cell also
+records `learnt`, which is false when no round after the first gained on the stop rows, or the output on
+those rows is constant.
+"""
 
 import json
 import warnings
@@ -36,9 +57,19 @@ CHUNK = 50_000  # rows scored at once, which bounds the memory that dummy column
 
 
 class SklearnOptions(Settings):
+    """Which scikit-learn estimator to tune.
+
+    Attributes:
+        estimator: The dotted name of an estimator class, or of an estimator or pipeline built in your module,
+            such as `my_models.pipeline`. The module must be installed or on `PYTHONPATH`.
+        regressor: It stands in for `estimator` when the label is a number.
+        encode: Whether to add the encoding and filling that the estimator lacks. False hands over the
+            DataFrame as it is.
+    """
+
     estimator: Any
-    regressor: Any = None  # stands in for `estimator` when the label is a number
-    encode: bool = True  # add the encoding and filling that the estimator lacks
+    regressor: Any = None
+    encode: bool = True
 
 
 @dataclass(eq=False)

@@ -1,4 +1,11 @@
-"""Makes a regressor train on the metric's loss, if it has such a setting and was not given one."""
+"""Makes a regressor train on the metric's loss, if it has such a setting and was not given one.
+
+A regressor trains on the metric's loss if its `loss`, `criterion`, `objective` or `loss_function` offers
+it. It keeps a loss that the study's parameters name, or that differs from its default.
+
+`HistGradientBoosting` cannot keep monotone constraints under the absolute or the quantile loss, so a metric
+that would pick one stops the study.
+"""
 
 import inspect
 from contextlib import suppress

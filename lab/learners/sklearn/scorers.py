@@ -1,4 +1,34 @@
-"""Any scikit-learn scorer, or a function `f(y_true, y_pred)`, as a metric of tables."""
+"""Any scikit-learn scorer, or a function `f(y_true, y_pred)`, as a metric of tables.
+
+A scorer gets probabilities if its `response_method` allows, and log odds if it asks for `decision_function`
+alone. Its direction is its `greater_is_better`. A function gets probabilities if its second parameter has
+`prob` or `score` in its name. Its direction is found by scoring perfect and poor predictions on made-up
+rows; if that does not tell, the study stops and asks for a scorer. In all other cases, both get decisions
+or predicted numbers.
+
+Probabilities are laid out as in scikit-learn. With more than two classes there is a column for each, in
+sorted order. With two there is one value a row: the probability of `pos_label` if the function has that
+parameter, and otherwise of the class that sorts last. A `pos_label` that you have not set is the study's
+positive class.
+
+A resample reaches the function as `sample_weight` if it has that parameter, and as repeated rows if not.
+With row weights it must have it. If it raises `ValueError` or divides by zero on rows that lack a class,
+those rows have no score; any other error stops the study.
+
+Its loss to train on is log loss or squared error. Its threshold is the best of about 32, and its chance in
+a regression is the best of the label's mean and percentiles. A change to its code scores the stored
+predictions again. Where you pass scikit-learn's own function or ready-made scorer for a built-in metric,
+such as `mean_absolute_error`, the built-in is used.
+
+A folder does not hold the function, because opening a folder runs no code. When a run ends, it stores each
+score that its report needs, and `lab.load` and `lab report` read those. That has three limits:
+
+- Only the selected trial, the model, chance and the references are resampled. Other test scores have no
+  interval, and the corrected score and the optimism of the best on test are null.
+- A run that has not ended has no report.
+- A score that the run did not store is null, as when a later release asks for another. Run the study again
+  to store it; that fits nothing.
+"""
 
 import inspect
 import re

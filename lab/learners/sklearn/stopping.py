@@ -1,4 +1,21 @@
-"""Fits an estimator. A booster stops early on the stop rows, or runs for the rounds that a search found."""
+"""Fits an estimator. A booster stops early on the stop rows, or runs for the rounds that a search found.
+
+- `HistGradientBoosting` stops early unless `early_stopping = false`.
+- XGBoost stops after `early_stopping_rounds`, which is 10 unless you set it; 0 switches it off. Its random
+  forests do not stop early.
+- `LGBMClassifier` and `LGBMRegressor` stop early if they were built with `early_stopping_rounds`.
+- CatBoost stops after 10 rounds without a gain, unless it has a rule of its own.
+- For a classifier without `predict_proba`, a logistic regression on the stop rows turns its scores into
+  probabilities. The fit rows stand in if the stop rows lack a class.
+- Any other estimator does not use the stop rows.
+
+The loss on the stop rows weighs the classes as training does, under `class_weight`, `scale_pos_weight` and
+LightGBM's other class weights.
+
+A refit takes the fit and stop rows together. An estimator that stopped early follows LightGBM's recipe,
+with its own number of rounds as the cap. A classifier without `predict_proba` keeps the logistic regression
+of a fit without the stop rows.
+"""
 
 import inspect
 from collections.abc import Callable

@@ -1,4 +1,25 @@
-"""The learner: it trains an agent from checkpoint to checkpoint, and keeps one policy."""
+"""The learner: it trains an agent from checkpoint to checkpoint, and keeps one policy.
+
+- 64 accounts walk round the fit block side by side, through the same ledger that scores. Each reopens in
+  cash every 256 bars. DQN and DDPG take one gradient step for each bar of the 64.
+- Rewards are divided by the fit block's volatility, so one learning rate suits calm and wild markets.
+- DDPG's action is a number from -1 to 1, cut into equal parts for the discrete actions. A small penalty
+  keeps its actor out of the range where tanh is flat.
+- Each worker uses one CPU thread, so `--jobs` changes no number. Another processor or JAX version may round
+  differently, and training amplifies that as it would a new seed.
+- Each new algorithm, network shape, activation, input width, action scheme, `batch` or `minibatch` is
+  compiled once. So is each doubling of the fit block (noisy copies included) beyond 32,768 bars, and of
+  `memory` beyond 262,144. Compilations are kept in `overfit-lab/jax` in your cache folder (at most 1 GiB),
+  or in `overfit-lab` inside `JAX_COMPILATION_CACHE_DIR` if that names a local folder.
+- Agents train in worker processes, even with one job, so a run neither reads nor changes your own JAX
+  settings. Workers ignore `XLA_FLAGS` and every `JAX_` variable but `JAX_PLATFORMS` and
+  `JAX_COMPILATION_CACHE_DIR`.
+- A cell's diagnostic `learnt` is false if no checkpoint's train score is above the untrained network's, or
+  if a weight is not finite.
+
+`trials.csv` gains `train_return` and `validation_return` (in basis points a bar), `kept_steps`,
+`train_rows` and `weights` (the size of the policy's network).
+"""
 
 import itertools
 from collections.abc import Collection, Iterator
@@ -31,7 +52,14 @@ NOISY_COPIES = 5
 
 
 class AgentOptions(Settings):
-    test_curve: bool = False  # keep each checkpoint's table on the test period, for the report to score
+    """What an agent records.
+
+    Attributes:
+        test_curve: Whether to keep each checkpoint's decisions on the test period, so that the report can
+            draw them. Training and selection never read them.
+    """
+
+    test_curve: bool = False
 
 
 class AgentLearner(Learner):

@@ -40,7 +40,40 @@ DEFAULTS: dict[str, Params] = {
 
 
 class AgentParams(Settings):
-    """A parameter left at None takes its algorithm's default."""
+    """An agent's parameters. One that is left unset takes its algorithm's default.
+
+    Attributes:
+        algorithm: The algorithm that trains the agent.
+        features: The set of features that it sees.
+        window: How many bars of features it sees at once.
+        fit_rows: It trains on this many of the fit block's newest bars, or on all. Stop, eval and test stay
+            the same.
+        reward: What it trains on. `net` is the return after costs and `position` leaves them out. `trade` and
+            `shaped` are those of the agent-vote study.
+        width: The width of the hidden layers. A list such as `[400, 300]` gives each one, and overrides
+            `layers`.
+        layers: The number of hidden layers.
+        activation: The hidden layers' activation.
+        steps: The bars traded in training, rounded up to whole rounds of one `batch` or about 2,048 steps.
+        checkpoints: At how many evenly spaced points the policy is scored on the fit and stop blocks.
+        patience: Training stops after this many checkpoints without a better net return on the stop block,
+            and keeps the best. With 0, it keeps the last.
+        learning_rate: Adam's step size.
+        gamma: The discount. Trades do not move prices, so later bars matter only through the holding.
+        l2: This times each weight is added to its gradient.
+        noise: It trains on five copies of the fit block, with prices times `exp(N(0, noise))` and features
+            recomputed.
+        entropy: The bonus for an undecided policy.
+        gae_lambda: How far advantages look ahead.
+        batch: The steps between updates, rounded up to a multiple of 64.
+        minibatch: The steps in one gradient.
+        epochs: The passes over each batch.
+        clip: How far an update may move an action's probability, as a ratio.
+        tau: How quickly the target networks follow.
+        memory: The steps in the replay memory.
+        exploration: For DQN, the final chance of a random action. For DDPG, the deviation of the action
+            noise.
+    """
 
     algorithm: Literal["ppo", "a2c", "dqn", "ddpg"] = "ppo"
     features: FeatureSet | None = None

@@ -1,4 +1,25 @@
-"""The three signals of overfitting in TensorTrade's tutorial. Here each needs an interval that excludes 0."""
+"""The three signals of overfitting in TensorTrade's tutorial. Here each needs an interval that excludes 0.
+
+The tutorial compares total P&L, which mostly measures that the fit block is longer. These compare returns a
+bar.
+
+- `gap` fires when the agents that were kept earn more on train than on validation.
+- `decline` fires when, from some checkpoint to the last, validation falls and train rises.
+- `gaming` fires when, from some checkpoint to the last, the reward rises and net return on the same bars
+  does not. It cannot fire with `reward = "net"`.
+
+The status is "normal" if the gap's interval reaches 0. Otherwise it is "severe" if train gains and
+validation loses, "overfitting" if train is at least 5 times validation, and "warning" if train is less than
+that or is itself a loss.
+
+Intervals treat 12 consecutive stretches of each block as independent. Seeds on one window are averaged
+first, and fit blocks count as one block because they overlap. `decline` and `gaming` allow for the choice
+of checkpoint (Bonferroni). Early stopping picks the best validation score, so it makes `gap` slower to
+fire.
+
+The train curve scores only the fit block's newest 32,768 bars, or as many as the stop block has if that is
+more.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -2,6 +2,9 @@
 
 Bailey, Borwein, López de Prado and Zhu (2017): cut the periods into blocks, and for every way to take half
 of them, pick the best Sharpe ratio there and see where that strategy ranks on the other half.
+
+It uses all 12,870 halves of 16 blocks of time, with fewer blocks below 32 periods. A strategy holds cash
+outside its life, and a winner exactly at the median counts half.
 """
 
 import itertools

@@ -1,4 +1,16 @@
-"""Hansen's (2005) test of superior predictive ability: is any strategy's mean return above zero?"""
+"""Hansen's (2005) test of superior predictive ability: is any strategy's mean return above zero?
+
+It is `arch`'s studentised test with 1,000 stationary-bootstrap resamples and the consistent p-value. It
+runs on sums over 256 consecutive stretches of time (more where a strategy is short), with a block length
+estimated from the leading strategies. A strategy that never varies, or has returns in fewer than 12
+stretches, is left out.
+
+Smoothed returns would fool it on a short history, so each strategy's sums are first prewhitened, which
+keeps their total. That uses its own lag-1 autocorrelation plus half a standard error, or the median of all
+strategies, whichever is higher, and never one below 0. A rule that sells only after a gain seems to revert
+to its mean, which blocks would take for low risk. So where blocks would lower the leader's standard error,
+single stretches are resampled.
+"""
 
 from dataclasses import dataclass
 

@@ -21,7 +21,13 @@ FILE = "policy.json"
 
 
 class BandsOptions(Settings):
-    runs: int = Field(50, ge=1, le=100_000)  # of a stochastic policy, from each start day
+    """How a policy is run.
+
+    Attributes:
+        runs: How often a stochastic policy is run from each start day.
+    """
+
+    runs: int = Field(50, ge=1, le=100_000)
 
 
 @dataclass(eq=False)

@@ -27,10 +27,23 @@ FEW_SHARES = 10
 
 
 class EpisodesOptions(Settings):
+    """The episodes and the account of the quartile bands.
+
+    Attributes:
+        metric: `gain`, or `net_return` or `sharpe` of the daily returns.
+        split: `published` is the source's split, whose test episodes overlap those that select.
+        days: The length of an episode.
+        block: The days of the eval block and of the test block. By default it is a fifth of the history, and
+            at least two episodes.
+        cash: The money that an episode opens with.
+        fee: The cost of each trade in money.
+        commission: The cost of a trade, as a share of the value traded.
+    """
+
     metric: str = "gain"
     split: SplitName = "disjoint"
-    days: int = Field(507, ge=10)  # of an episode
-    block: Size | None = None  # the days of eval and of test; by default a fifth, and at least two episodes
+    days: int = Field(507, ge=10)
+    block: Size | None = None
     cash: float = Field(10_000.0, gt=0)
     fee: float = Field(9.99, ge=0)
     commission: float = Field(0.0, ge=0, lt=0.1)

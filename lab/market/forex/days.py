@@ -1,4 +1,15 @@
-"""Minute bars of several pairs on one grid: days of 1,440 minutes, from one New York close to the next."""
+"""Minute bars of several pairs on one grid: days of 1,440 minutes, from one New York close to the next.
+
+- Stamps without a zone get, year by year, the clock that puts the weekly closes at 17:00 on Friday in New
+  York. Vendors change clocks: HistData's 2018 files keep New York time, and its 2019 files London time less
+  five hours. Without a regular weekly close the stamps are read as UTC, with a warning.
+- A day on which no pair has 360 sound bars is left out. The grid holds at most 200M bars.
+- A missing minute, a crossed quote or a bar whose time is in doubt repeats the previous close and cannot be
+  traded.
+- The inputs are the log open, high, low and close less the previous log close (of the mid price, where
+  there is an ask), and volume less its 200-minute mean. Each is divided by its pair's standard deviation on
+  the trial's own fit days, then squashed by 4 tanh(x / 4).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,15 @@
-"""Scoring trade sizes: all trades of all pairs share one account, whose returns are taken by the hour."""
+"""Scoring trade sizes: all trades of all pairs share one account, whose returns are taken by the hour.
+
+- A trade opens at the close of a tradable bar, if it is due to end within the day. It ends on the first
+  tradable bar from its due time, or on the day's last one. That the bar was the day's last is the only
+  knowledge of the future in the account, and the model never has it.
+- All trades share one account. Each pair and horizon has an equal part of the day's opening equity, split
+  between the trades that it can have open, so `leverage` bounds the whole position.
+- An order pays half its bar's spread. Opposite orders on one bar cancel first.
+- The score is the account's net return in basis points an hour. The baselines are cash, and buy-and-hold:
+  long every pair without leverage, and flat overnight. It uses the longest horizons, so it buys and sells
+  over about two hours at each end of the day. An ensemble trades its members' mean sizes.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -12,9 +12,19 @@ from lab.errors import unknown
 
 
 class ForexData(PriceData):
-    source: Literal["synthetic"] = "synthetic"  # type: ignore[assignment]  # when there are no files
-    pairs: int = Field(3, ge=1, le=26)  # this and the next three shape the synthetic market
-    bars: Size = Field(288_000, ge=14_400, le=5_000_000)  # of each pair
+    """The minute bars of a forex study. It has the keys of other prices too, but for `cpi`.
+
+    Attributes:
+        source: The market to use when there are no files.
+        pairs: The number of synthetic pairs.
+        bars: The minutes of each synthetic pair.
+        volatility: Their standard deviation a minute.
+        edge: A synthetic minute's expected return is this times the mean of the ten before it.
+    """
+
+    source: Literal["synthetic"] = "synthetic"  # type: ignore[assignment]
+    pairs: int = Field(3, ge=1, le=26)
+    bars: Size = Field(288_000, ge=14_400, le=5_000_000)
     volatility: float = Field(1e-4, gt=0, le=2e-3)
     edge: float = Field(0.0, ge=0, le=0.9)
 
@@ -36,15 +46,32 @@ class ForexData(PriceData):
 
 
 class ForexOptions(Settings):
+    """The account and the periods of a forex study.
+
+    Attributes:
+        metric: `net_return`, in basis points an hour, or `sharpe`.
+        leverage: The leverage of a trade of size 1.
+        spread: Ask less bid over the price, for a series without an ask. At a leverage of 50, the default is
+            the source's cost of 0.0025.
+        commission: A share of the value traded, on top of the spread.
+        every: The minutes between scored decisions. With 1, the store is five times as large.
+        volume: Whether volume is an input. Turn it off when two vendors count it differently.
+        test_days: The days of the test period. By default the data decide.
+        block_days: The days of each stop block and eval block. By default the data decide.
+        clock: The zone of stamps that name none, such as `Europe/Athens` or `Etc/GMT+5` (UTC-5). By default
+            it is found from the weekly closes.
+        test_clock: The same, for the test file.
+    """
+
     metric: str = "net_return"
     leverage: float = Field(50, gt=0, le=500)
-    spread: float = Field(5e-5, ge=0, le=0.01)  # where a file has no ask; 50 times this is the source's cost
+    spread: float = Field(5e-5, ge=0, le=0.01)
     commission: float = Field(0, ge=0, le=0.01)
-    every: Literal[1, 5] = 5  # minutes between scored decisions; it divides every horizon
-    volume: bool = True  # as an input
+    every: Literal[1, 5] = 5
+    volume: bool = True
     test_days: int | None = Field(None, ge=1)
-    block_days: int | None = Field(None, ge=1)  # of a stop block, and of an eval block
-    clock: str | None = None  # the time zone of stamps that name none
+    block_days: int | None = Field(None, ge=1)
+    clock: str | None = None
     test_clock: str | None = None
 
     @field_validator("clock", "test_clock")

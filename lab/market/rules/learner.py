@@ -32,7 +32,13 @@ FILE = "rule.json"
 
 
 class RuleOptions(Settings):
-    strategy: Any  # a function, or MODULE:FUNCTION
+    """Which trading rule to tune.
+
+    Attributes:
+        strategy: Your `function(bars, **params)`, or its name as `MODULE:FUNCTION`.
+    """
+
+    strategy: Any
 
 
 class RuleLearner(Learner):

@@ -1,4 +1,18 @@
-"""Train the Transformer on the fit days, keep its best checkpoint on the stop days, and size trades."""
+"""Train the Transformer on the fit days, keep its best checkpoint on the stop days, and size trades.
+
+A causal convolution over 10 bars feeds a Transformer with rotary embeddings, SwiGLU and no biases. It reads
+one day of one pair at a time. The growth loss is -ln(1 + p - s c), with p the leveraged return, s the
+absolute size and c the leveraged cost; its minimum is the Kelly fraction. A loss beyond 50% counts as 50%
+and keeps its gradient. A second head classifies each horizon's return into quantiles of the fit days.
+
+A new architecture compiles for a few seconds, once; rates and weights do not. It trains in worker processes
+with JAX's default settings, as agents do. A cell's `learnt` is false if no checkpoint's train loss is below
+the untrained network's, or if a weight is not finite.
+
+On a CPU, attention is exact and runs in tiles, so memory is linear in the length. Where JAX finds an NVIDIA
+GPU of compute capability 8 or later, the same code uses it, with bfloat16 products and cuDNN's fused
+attention.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -27,6 +41,12 @@ TRAIN_LOSS_SEQUENCES = 32
 
 
 class TransformerOptions(Settings):
+    """Where the Transformer trains.
+
+    Attributes:
+        device: `auto` uses an NVIDIA GPU if JAX finds one that suits.
+    """
+
     device: Literal["auto", "cpu"] = "auto"
 
 
