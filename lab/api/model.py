@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING, Any
 
 from lab.core.learner import Model
 from lab.core.registry import LEARNERS, TASKS
+from lab.core.study import Trial
 from lab.core.task import FINAL_MODEL, Member, Predictor
 from lab.errors import InputError
 from lab.lazy import load
 from lab.store.codec import to_json
 
 if TYPE_CHECKING:
-    from lab.analysis.evidence import Fold, Run
+    from lab.analysis.evidence import Fit, Run
 
 FOLDER, INDEX, FORMAT = "model", "model.json", 1
 CHECKSUM = 12  # hexadecimal digits in a file's name
@@ -34,8 +35,8 @@ class UnloadableError(InputError):
     """The model was fitted, but its files were not saved or may not be loaded."""
 
 
-def final_fits(run: "Run") -> "Fold":
-    """The members' cells, best first."""
+def final_fits(run: "Run") -> list[tuple[Trial, "Fit"]]:
+    """The members' trials and cells, best first."""
     if not run.study.model:
         raise NoModelError("This study makes no model. Run it with --set model=1, which reuses its cells.")
     if not run.ended:
@@ -45,15 +46,16 @@ def final_fits(run: "Run") -> "Fold":
             raise NoModelError(f"This run has no model. {failure['error']}")
     for sample in run.samples:
         if found := sample.last_search.references.get(FINAL_MODEL):
-            return found
+            return [
+                (trial, fit) for trial, fits in zip(found.trials, found.fits, strict=True) for fit in fits
+            ]
     raise NoModelError("This run has no model, since it selected no trial.")
 
 
 def describe(run: "Run") -> dict[str, Any]:
     """As model.json, less the members' files."""
     final = final_fits(run)
-    diagnostics = [fits[0].diagnostics for fits in final.fits]
-    thresholds = [each["threshold"] for each in diagnostics if "threshold" in each]
+    thresholds = [fit.diagnostics["threshold"] for _, fit in final if "threshold" in fit.diagnostics]
     return {
         "format": FORMAT,
         "task": run.study.task["name"],
@@ -64,9 +66,9 @@ def describe(run: "Run") -> dict[str, Any]:
                 "learner": run.study.learners[trial.learner].learner["name"],
                 "trial": trial.number,
                 "params": trial.params,
-                "diagnostics": each,
+                "diagnostics": fit.diagnostics,
             }
-            for trial, each in zip(final.trials, diagnostics, strict=True)
+            for trial, fit in final
         ],
         "coding": run.understanding.coding,
         "versions": run.versions,
@@ -76,11 +78,11 @@ def describe(run: "Run") -> dict[str, Any]:
 def model_files(run: "Run") -> dict[str, bytes]:
     """The contents of model/, with model.json last. It loads no member, so it runs no code."""
     index, files = describe(run), {}
-    for member, fits in zip(index["members"], final_fits(run).fits, strict=True):
+    for member, (_, fit) in zip(index["members"], final_fits(run), strict=True):
         if reason := member["diagnostics"].get("unsaved"):
             raise UnloadableError(f"The model was not saved. {reason}")
         member["files"] = {}
-        for name, content in fits[0].files().items():
+        for name, content in fit.files().items():
             member["files"][name] = f"{_checksum(content)}-{re.sub(r'[^A-Za-z0-9_.-]', '-', name)}"
             files[member["files"][name]] = content
     plain = json.loads(to_json(index), parse_constant=lambda _: None)

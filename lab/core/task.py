@@ -28,9 +28,9 @@ EVAL, ROW_HOLDOUT, DAY_HOLDOUT, TEST = "eval", "row_holdout", "day_holdout", "te
 
 # The roles of cells: the search; the references, which are the learner as it comes and a plain linear
 # model; the selected recipe refitted on a fold's train period, its leader on half of that, and the recipe
-# on all rows.
+# on all rows; and a refit that only lets the learner check a fold's winner.
 SEARCH, UNTUNED, LINEAR = "search", "untuned", "linear"
-MODEL, HALF_MODEL, FINAL_MODEL = "model", "half model", "final model"
+MODEL, HALF_MODEL, FINAL_MODEL, CHECK = "model", "half model", "final model", "check"
 Refit = Literal["", "train", "half", "all"]
 
 THRESHOLD = "threshold"  # among the diagnostics of a cell whose metric scores decisions
@@ -149,7 +149,9 @@ class Sample(ABC):
     draw: int
     fold: int = 0
     final: bool = False  # after several folds, a last search on all rows, which has no test part
-    fitted: bool = True  # False: its models learn nothing from their rows, so half of them gives the same
+    # The roles of a fold's refits, if the study makes a model. Without MODEL, the model is made as the
+    # selected trial was, from all its repeats, and that trial's test score is the model's.
+    refits: tuple[str, ...] = (MODEL, HALF_MODEL)
     fingerprint: str  # a digest of all that decides `inputs` and `features`, and of nothing else
     eval_to_fit: float  # eval rows over fit rows, for the corrected t
     notes: tuple[str, ...] = ()  # facts about this sample for the report

@@ -5,14 +5,16 @@ from dataclasses import astuple, replace
 from lab.core.keys import digest
 from lab.core.task import EVAL, TEST, Pool, Refit, Sample, Split
 from lab.errors import InputError
-from lab.market.inputs import MIN_FIT_ROWS, Block, MarketInputs
+from lab.market.inputs import Block, MarketInputs
 from lab.market.market import Terms
 from lab.market.periods import Stretch
 from lab.market.windows import SlidingWindows
 
 
 class MarketSample(Sample):
-    """Without a test period, it is the last search. `history` is what the final model is fitted on."""
+    """Without a test period, it is the last search. The final model's windows end with `history`."""
+
+    refits = ()
 
     def __init__(
         self,
@@ -27,13 +29,13 @@ class MarketSample(Sample):
         fold: int,
     ) -> None:
         self.terms, self.train, self.test, self.history = terms, train, test, history
-        self.layout, self.windows = replace(layout, rows=train.periods), windows
+        self.layout, self.windows = layout, windows
         self.size, self.draw, self.fold, self.final = size, draw, fold, test is None
         self.eval_to_fit = layout.block / layout.fit_rows(size)
         assert terms.scheme
         self._scheme = terms.scheme
         self._setting = digest(layout.block, layout.gap, astuple(terms.scheme), terms.rules)
-        self.fingerprint = digest(self.refit_fingerprint("train"), size, windows)
+        self.fingerprint = self._fingerprint(train, test)
         self._test: dict[str, Pool] = {TEST: terms.pool(test, train)} if test else {}
         self._evals = [
             terms.pool(
@@ -55,25 +57,23 @@ class MarketSample(Sample):
             else "Only one window fits, so repeats differ by seed alone and count as one observation.",
         )
 
-    def _blocks(self, repeat: int) -> list[Stretch]:
-        blocks = [self.train.part(*block) for block in self.layout.blocks(self.size, repeat % self.windows)]
+    def _blocks(self, repeat: int, refit: Refit = "") -> list[Stretch]:
+        known = self.history if refit else self.train
+        places = replace(self.layout, rows=known.periods).blocks(self.size, repeat % self.windows)
+        blocks = [known.part(*place) for place in places]
         if empty := [block for block in blocks if not block.spans]:
             raise InputError(f"No asset trades from {empty[0].dates()}. Leave that out with data.start.")
         return blocks
 
-    def _refit_blocks(self, rows: Refit) -> list[Stretch]:
-        """An agent still needs a stop block: the newest. It is fitted on all that comes before."""
-        known, block = self.history if rows == "all" else self.train, self.layout.block
-        end = known.periods - block - self.layout.gap
-        count = max(end // 2, MIN_FIT_ROWS) if rows == "half" else end
-        return [known.part(end - count, count), known.part(known.periods - block, block)]
+    def _fingerprint(self, *seen: Stretch | None) -> str:
+        bars = digest([each and each.fingerprint for each in seen], self._setting)
+        return digest(bars, self.size, self.windows)
 
     def refit_fingerprint(self, rows: Refit) -> str:
-        seen = [self.history] if rows == "all" else [self.train, self.test]
-        return digest([each and each.fingerprint for each in seen], self._setting)
+        return self._fingerprint(self.history)
 
     def inputs(self, split: Split) -> MarketInputs:
-        fit, stop = self._refit_blocks(split.refit) if split.refit else self._blocks(split.repeat)[:2]
+        fit, stop, _ = self._blocks(split.repeat, split.refit)
         return MarketInputs(self.terms.rules, self._scheme, fit.block, stop.block)
 
     def features(self, split: Split) -> dict[str, Block]:
@@ -81,6 +81,4 @@ class MarketSample(Sample):
         return {part: parts[part].block for part in self.pools(split)}
 
     def pools(self, split: Split) -> dict[str, Pool]:
-        if split.refit:
-            return {} if split.refit == "all" else self._test
-        return {EVAL: self._evals[split.repeat % self.windows], **self._test}
+        return {} if split.refit else {EVAL: self._evals[split.repeat % self.windows], **self._test}

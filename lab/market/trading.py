@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -164,11 +165,16 @@ class TradingPool(Pool):
     def draw_weights(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return stationary_weights(self.units, self.block / self._unit_length, count, rng)
 
+    @cached_property
+    def _unit(self) -> np.ndarray:
+        """Of each period, counted from the pool's first."""
+        return (self.first % self._unit_length + np.arange(self.periods)) // self._unit_length
+
     def moments(self, returns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the mean square of the returns under each row of `weights`."""
-        unit = (self.first + np.arange(self.periods)) // self._unit_length
-        sums = np.column_stack([np.bincount(unit - unit[0], returns**power) for power in range(3)])
-        count, total, squares = (weights[:, unit[0] : unit[-1] + 1] @ sums).T
+        unit, first = self._unit, self.first // self._unit_length
+        sums = np.column_stack([np.bincount(unit), np.bincount(unit, returns), np.bincount(unit, returns**2)])
+        count, total, squares = (weights[:, first : first + len(sums)] @ sums).T
         count = np.where(count > 0, count, np.nan)
         return total / count, squares / count
 

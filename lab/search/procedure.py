@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from lab.core.study import Study, Trial
-from lab.core.task import FINAL_MODEL, HALF_MODEL, MODEL, UNTUNED, Refit, Sample
+from lab.core.task import CHECK, FINAL_MODEL, HALF_MODEL, MODEL, UNTUNED, Refit, Sample
 from lab.lazy import load
 from lab.search.racing import race, rungs
 from lab.search.rounds import Ask, Rounds, Standing
@@ -30,9 +30,12 @@ def procedure(study: Study, work: Work, sample: Sample, *, main: bool, last: boo
             asks += [Ask(trial, repeat, role) for repeat in repeats for trial in trials]
     recipe = finalists[: study.model] if main else []
     if not sample.final:
-        asks += _refits(recipe, MODEL, "train") + _refits(recipe[: sample.fitted], HALF_MODEL, "half")
-    if last:
+        refits = _refits(recipe, MODEL, "train") + _refits(recipe[:1], HALF_MODEL, "half")
+        asks += [ask for ask in refits + _refits(recipe[:1], CHECK, "train") if ask.role in sample.refits]
+    if last and MODEL in sample.refits:
         asks += _refits(recipe, FINAL_MODEL, "all")
+    elif last:
+        asks += _refits(recipe[:1], FINAL_MODEL, "all", work.repeats)
     yield asks
 
 
@@ -46,7 +49,9 @@ def search(study: Study, trials: list[Trial], repeats: int) -> Rounds[list[Stand
     return (yield from race(standings, steps))
 
 
-def _refits(recipe: list[Standing], role: str, rows: Refit) -> list[Ask]:
+def _refits(recipe: list[Standing], role: str, rows: Refit, repeats: int = 1) -> list[Ask]:
     return [
-        Ask(each.trial, 0, role, rows, tuple(told.diagnostics or {} for told in each.told)) for each in recipe
+        Ask(each.trial, repeat, role, rows, tuple(told.diagnostics or {} for told in each.told))
+        for each in recipe
+        for repeat in range(repeats)
     ]

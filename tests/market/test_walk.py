@@ -44,9 +44,8 @@ def test_each_fold_sees_only_its_past_and_the_test_periods_tile():
     assert final.pools(SPLIT)[EVAL].time[-1] == tests[-1].time[-1]
 
 
-@pytest.mark.parametrize("refit", ["", "train", "half"])
-def test_later_bars_change_no_input_of_an_earlier_fold(refit):
-    prices, split = wide(), Split(0, 0, refit)
+def test_later_bars_change_no_input_of_an_earlier_fold():
+    prices, split = wide(), SPLIT
     changed = prices.copy()
     changed.loc[1_047:, ["A", "B", "C"]] *= 1.1
     one, other = samples(prices), samples(changed)

@@ -40,10 +40,9 @@ class Strategy:
     def __call__(self, asset: Asset, count: int | None = None) -> np.ndarray:
         """A number, or NaN, for each of the asset's first `count` bars."""
         ours = _frame(asset) if count is None else _frame(asset).iloc[:count]
-        bars = ours.copy()
-        bars.index = ours.index.copy(deep=True)
+        params = {name: copy.deepcopy(value) for name, value in self.params.items()}
         try:
-            returned = self.function(bars, **copy.deepcopy(self.params))
+            returned = self.function(ours.copy(), **params)
         except (Exception, SystemExit) as error:
             own = traceback.extract_tb(error.__traceback__)[1:]
             where = f" (line {own[0].lineno} of {Path(own[0].filename).name})" if own else ""
@@ -68,8 +67,10 @@ class Strategy:
 
     def _numbers(self, returned: Any) -> np.ndarray:
         try:
-            if isinstance(returned, pd.Series) and returned.dtype.kind not in "bif":
-                return returned.to_numpy(np.float64, na_value=np.nan, copy=True)
+            if isinstance(returned, pd.Series):
+                if returned.dtype.kind not in "bif":
+                    return returned.to_numpy(np.float64, na_value=np.nan, copy=True)
+                returned = returned.array  # numpy is slow to ask a Series for its values
             return np.array(returned, np.float64)
         except (TypeError, ValueError) as error:
             raise UnsoundError(f"{self} must return numbers from -1 to 1, but: {error}.") from None
@@ -86,6 +87,8 @@ class Strategy:
             )
         shares = positions.astype(np.float32)
         shares[:warmup] = 0
+        if max(shares.max(), -shares.min()) <= 1:
+            return shares
         if (beyond := np.abs(shares) > 1 + ROUNDING).any():
             at = int(beyond.argmax())
             raise UnsoundError(
@@ -97,8 +100,12 @@ class Strategy:
 
 def _frame(asset: Asset) -> pd.DataFrame:
     if asset not in _FRAMES:
-        columns = dict(zip(COLUMNS, asset.bars.T, strict=True))
-        _FRAMES[asset] = pd.DataFrame(columns, pd.DatetimeIndex(asset.times, name="time"))
+        columns, times = (
+            dict(zip(COLUMNS, asset.bars.T, strict=True)),
+            pd.DatetimeIndex(asset.times).to_numpy(copy=True),
+        )
+        times.flags.writeable = False  # copies share it
+        _FRAMES[asset] = pd.DataFrame(columns, pd.DatetimeIndex(times, name="time", copy=False))
     return _FRAMES[asset]
 
 

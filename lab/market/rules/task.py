@@ -2,7 +2,7 @@
 
 from lab.core.keys import derive_rng, digest
 from lab.core.study import Study
-from lab.core.task import EVAL, TEST, Pool, Refit, Sample, Split
+from lab.core.task import CHECK, EVAL, TEST, Pool, Refit, Sample, Split
 from lab.errors import InputError
 from lab.market.market import Market, Terms
 from lab.market.options import PricesOptions
@@ -73,7 +73,7 @@ class RuleSample(Sample):
     The fingerprint still ends with the test period: a rule whose positions follow later bars is refused.
     """
 
-    eval_to_fit, fitted = 1.0, False
+    eval_to_fit, refits = 1.0, (CHECK,)
 
     def __init__(
         self,
@@ -101,6 +101,4 @@ class RuleSample(Sample):
         return {part: self._parts[part].spans for part in self.pools(split)}
 
     def pools(self, split: Split) -> dict[str, Pool]:
-        if split.refit:
-            return {} if split.refit == "all" else {TEST: self._pools[TEST]}
-        return self._pools
+        return {} if split.refit else self._pools

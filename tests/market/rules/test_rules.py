@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import lab
 from lab.analysis.findings import analyse
 from lab.api.stored import read_run
-from lab.core.task import MODEL
+from lab.core.task import CHECK
 from lab.data.prices import random_walk
 from lab.errors import InputError
 from lab.market.backtests.section import section
@@ -62,7 +62,7 @@ class TestContract(LearnerContract):
 
 
 def winners(run):
-    return [fold.references[MODEL].trials[0].params for fold in run.samples[0].folds]
+    return [fold.references[CHECK].trials[0].params for fold in run.samples[0].folds]
 
 
 def ledger(close, shares, commission, fee):
