@@ -78,9 +78,11 @@ def repeats_lever(
         halves = [
             reruns.scores(winner, slice(at * fewer, (at + 1) * fewer)) for at in range(repeats // fewer)
         ]
-        return _in_reruns(reruns, tests, rerun_picking, fewer) + sign * (reruns.winners - np.mean(halves, 0))
+        # Repeats that are drawn with replacement differ less, so averaging them gains less, by this factor.
+        averaged = sign * (reruns.winners - np.mean(halves, 0)) * repeats / (repeats - 1)
+        return _in_reruns(reruns, tests, rerun_picking, fewer) + averaged
 
-    gain = reruns.claim(test.estimate(sign * (picking + averaging)), rerun)
+    gain = reruns.claim(test.estimate(sign * (picking + averaging)), rerun, df=repeats - 1)
     return Lever("repeats", gain.times(1 / math.log2(repeats / fewer)), (fewer, repeats))
 
 

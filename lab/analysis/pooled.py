@@ -4,6 +4,7 @@ Scores leave here as resampled vectors (see `Bootstrap`), in the metric's own di
 streamed, never hoarded.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -21,6 +22,7 @@ from lab.stats.estimate import Edge, Estimate, Student
 from lab.stats.reasons import Why
 
 HALVINGS = 50
+FREE_PARAMETERS = 50  # of a typical model on a small table; see `_share_of_luck`
 _WEIGHTS: WeakKeyDictionary[Pool, np.ndarray] = WeakKeyDictionary()  # many sections resample one pool
 
 Members = dict[int, float]  # a trial's position -> its weight
@@ -76,12 +78,15 @@ class Bootstrap:
         """For a score itself, whose interval the metric bounds."""
         bounds = self.pool.metric.bounds
         if self.pool.independent and np.isfinite(scores[1:]).any():
-            return intervals.interval(self._stretched(scores), self.units, bounds, self._cases)
+            stretched = self._stretched(scores, self._share_of_luck(scores))
+            return intervals.interval(stretched, self.units, bounds, self._cases)
         return self.estimate(scores).within(bounds)
 
     def edge(self, gains: np.ndarray) -> Edge | None:
         """The one-sided test that a difference of scores is above zero."""
-        return self._method.edge(self._stretched(gains), self.units)
+        if self.pool.independent:
+            return intervals.edge(self._stretched(gains), self.units, self.pool.in_time)
+        return bootstrap.edge(self._stretched(gains), self.units)
 
     def less(self, scores: np.ndarray, other: "Bootstrap", others: np.ndarray) -> Estimate:
         """`scores` less `others` on another pool, with Welch's degrees of freedom."""
@@ -94,8 +99,28 @@ class Bootstrap:
     def _cases(self) -> int | None:
         return self.pool.cases
 
-    def _stretched(self, scores: np.ndarray) -> np.ndarray:
-        return scores if self.widening == 1 else scores[0] + self.widening * (scores - scores[0])
+    def _stretched(self, scores: np.ndarray, share: float = 1.0) -> np.ndarray:
+        """`share` is the part of the variance that the widening applies to."""
+        factor = math.sqrt(1 + share * (self.widening**2 - 1))
+        return scores if factor == 1 else scores[0] + factor * (scores - scores[0])
+
+    def _share_of_luck(self, scores: np.ndarray) -> float:
+        """How much of a score's variance comes from what its models learnt by luck, which folds share.
+
+        None of a baseline's variance does. Of an edge of z standard errors, about d / (d + z^2) does, for
+        a model with d free parameters.
+        """
+        if self.widening == 1 or self._chance is None:
+            return 1.0
+        own, edge = (self._method.student(each, self.units) for each in (scores, scores - self._chance))
+        if not (own.se > 0 and edge.se > 0):
+            return 1.0
+        z = max(self.pool.metric.sign * edge.value / edge.se, 0)
+        return min(edge.se / own.se, 1) ** 2 * FREE_PARAMETERS / (FREE_PARAMETERS + z**2)
+
+    @cached_property
+    def _chance(self) -> np.ndarray | None:
+        return next(map(self.scores, self.pool.baselines().values()), None)
 
 
 class Pooled(Bootstrap):

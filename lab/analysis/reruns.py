@@ -58,10 +58,11 @@ class Reruns:
             return Fixed.RACED
         return None if self._df else Fixed.ONE_REPEAT
 
-    def claim(self, gain: Estimate, rerun: Callable[[], np.ndarray]) -> Estimate:
+    def claim(self, gain: Estimate, rerun: Callable[[], np.ndarray], df: int = 0) -> Estimate:
         """`gain`, which holds the models fixed, as a claim about the procedure, where that can be made.
 
         `rerun` gives the same gain in each rerun, such as a difference of `scores` or of `of_trial`.
+        `df` are the degrees of freedom, if it rests on fewer things than the search has trials or repeats.
         """
         if not gain.has_interval:
             return gain
@@ -70,9 +71,12 @@ class Reruns:
         gains = rerun()
         if np.isfinite(gains).mean() < 0.5:
             return these_models(gain, Fixed.NO_PICK)
+        if gain.low == gain.high and not np.nanmax(np.abs(gains)):  # another seed may still pick otherwise
+            return these_models(gain, Fixed.SAME_PICK)
         # A bootstrap's variance is short by (n - 1) / n.
-        spread = np.sqrt(np.var(gains[np.isfinite(gains)], ddof=1) * (self._df + 1) / self._df)
-        return gain.widened(t_quantile(self._df) * float(spread))
+        df = df or self._df
+        spread = np.sqrt(np.var(gains[np.isfinite(gains)], ddof=1) * (df + 1) / df)
+        return gain.widened(t_quantile(df) * float(spread))
 
     @cached_property
     def each(self) -> list[list[Rerun]]:

@@ -73,6 +73,11 @@ class Pool(ABC):
         return self.units
 
     @property
+    def in_time(self) -> bool:
+        """Whether `independent` units are blocks of time, where outputs may follow earlier answers."""
+        return False
+
+    @property
     def cases(self) -> int | None:
         """For a label with classes, the rows that the score rests on, such as the rarer class for an AUC."""
         return None

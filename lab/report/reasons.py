@@ -48,6 +48,7 @@ SENTENCES: dict[Code, str] = {
     Fixed.RACED: THESE_MODELS + "the later rungs of a race cannot be resampled.",
     Fixed.ONE_REPEAT: THESE_MODELS + "one repeat of fixed trials cannot be resampled.",
     Fixed.NO_PICK: THESE_MODELS + "most resamples of the search give it no score.",
+    Fixed.SAME_PICK: THESE_MODELS + "every resample of the search gives the selected trial again.",
     Fixed.ONE_SAMPLE: THESE_MODELS + "the train rows are not drawn again.",
     Why.NO_HOLDOUT: "There is no holdout, so only bagging can be told apart from the rest of the gap.",
     Why.NO_DAYS: "No whole days or groups were set aside, so drift includes any overlap.",

@@ -58,12 +58,16 @@ def interval(
     return Estimate(value, low, high)
 
 
-def edge(differences: np.ndarray, units: int) -> Edge | None:
+def edge(differences: np.ndarray, units: int, in_time: bool = False) -> Edge | None:
     """Tests a model's `scores` less a baseline's, signed so that higher is better.
 
-    None where `interval` would give no interval for lack of units or scores.
+    None where `interval` would give no interval for lack of units or scores. `in_time` says that the units
+    are blocks of time. `_bias` is then lowest just where luck raised the score, so the test also allows for
+    a bias of its usual order: the standard error over the root of the units.
     """
-    return student(differences, units).edge(_bias(differences))
+    found = student(differences, units)
+    usual = found.se / math.sqrt(max(units, 1)) if in_time else 0.0
+    return found.edge(max(_bias(differences), 0) + usual)
 
 
 def student(scores: np.ndarray, units: int) -> Student:

@@ -29,6 +29,7 @@ class Fixed(Code):
     RACED = auto()
     ONE_REPEAT = auto()
     NO_PICK = auto()
+    SAME_PICK = auto()
     ONE_SAMPLE = auto()
 
 

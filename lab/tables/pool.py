@@ -66,6 +66,10 @@ class TablePool(Pool):
         return count if self.worth is None else min(count, self.worth)
 
     @property
+    def in_time(self) -> bool:
+        return self.worth is not None
+
+    @property
     def cases(self) -> int | None:
         if not self.classes and "binary" not in self.metric.suits:
             return None

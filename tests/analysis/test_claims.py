@@ -155,7 +155,23 @@ def test_lucky_eval_rows_are_not_blamed_on_selection():
 
 def test_k_folds_are_widened_and_folds_that_walk_forward_are_not():
     k_folds, forward = (found(three_folds("brier"), facts={"walk_forward": flag}) for flag in (False, True))
-    assert width(k_folds.expected) / width(forward.expected) == pytest.approx(1.3, abs=0.02)
+    assert width(k_folds.gap.bagging) / width(forward.gap.bagging) == pytest.approx(1.3)
+
+
+def test_a_score_is_widened_less_the_clearer_its_edge_is():
+    def widening(noise):
+        folds = [evidence(noisy([noise]), 1, 1, rows=400, seed=at).folds[0] for at in range(3)]
+        cells = replace(evidence(noisy([noise]), 1, 1), folds=folds)
+        k_folds, forward = (found(cells, facts={"walk_forward": flag}) for flag in (False, True))
+        return width(k_folds.expected) / width(forward.expected)
+
+    assert widening(50) == pytest.approx(1.3, abs=0.03)
+    assert 1 < widening(0.7) < 1.05 < widening(3) < 1.27
+
+
+def test_a_rule_that_always_picks_the_winner_claims_nothing_of_other_seeds():
+    gain = found(evidence(noisy([0.3, 30.0]), 2, 3)).rules["greedy"].gain
+    assert (gain.low, gain.high, gain.reason) == (0, 0, Fixed.SAME_PICK)
 
 
 def test_a_race_on_noise_is_corrected_to_chance_and_speaks_of_its_own_models():

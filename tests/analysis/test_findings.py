@@ -235,7 +235,7 @@ def test_trials_keep_their_numbers_and_columns_their_meaning():
 
 def test_more_data_helps_most_only_when_a_second_size_shows_it():
     small, large = (
-        evidence(noisy([noise] * 6), repeats=2, size=size) for noise, size in ((9, 1000), (0.4, 2000))
+        evidence(noisy([noise] * 6), repeats=3, size=size) for noise, size in ((9, 1000), (0.4, 2000))
     )
     findings = analyse(run_of(small, large))
     assert "collect more data" in verdict(findings)[-1]

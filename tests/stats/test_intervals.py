@@ -123,3 +123,9 @@ def test_an_interval_holds_its_score_and_stays_within_the_bounds(rows, share, se
     found = interval(scores, min(rows, 128), (0, 1), rows)
     assert 0 <= found.low <= found.value <= found.high <= 1
     assert found.low < found.high
+
+
+def test_blocks_of_time_need_a_larger_edge_but_never_more_than_the_interval_asks():
+    for units in (5, 8, 27):
+        scores = means(np.random.default_rng(units).normal(size=units))
+        assert interval(scores, units).low < edge(scores, units, in_time=True).low < edge(scores, units).low
