@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 STUDY ?= flights
-BENCH ?= commands gbm tuning racing expected_score predict suite report load agents agents_learning bands transformer backtest market_null calibration
+BENCH ?= commands gbm tuning racing expected_score predict suite report load agents agents_learning bands transformer backtest calibration
 
 # A table study needs neither JAX nor the price data, so it does not wait for them to install.
 STUDY_FILE := $(firstword $(wildcard experiments/$(STUDY).toml $(STUDY)))

@@ -17,6 +17,7 @@ from lab.core.task import FINAL_MODEL, MODEL, TEST, THRESHOLD, UNTUNED
 from lab.market.agents.remedies import compare_remedies
 from lab.market.votes.analysis import analyse_votes
 from lab.stats.estimate import Estimate
+from lab.stats.reasons import Fixed
 from lab.tables.pool import TablePool
 from lab.tables.threshold import shifted
 
@@ -30,6 +31,8 @@ Outcomes = Iterator[tuple[str, Outcome]]
 
 def covers(estimate: Estimate, truth: float | None = None) -> Outcome:
     """Without a `truth` it is a claim about the procedure, which the other seeds on this table judge."""
+    if truth is None and isinstance(estimate.reason, Fixed):  # it says that it makes no such claim
+        estimate = Estimate(estimate.value)
     return {
         "kind": COVERS,
         "value": estimate.value,
@@ -132,10 +135,11 @@ def selection(study: Finished) -> Outcomes:
     (trial,) = found.picks[0]
     own = np.mean([study.score(study.outputs([[(fit, 1)]])) for fit in found.evidence.folds[0].fits[trial]])
     yield "selection term", covers(found.gap.selection, found.winner.eval.value - own)
-    if len(found.trials) == 1:
-        yield "flattered by winning", alarm(found.gap.winning.positive)
-    else:
-        yield "corrected score", covers(found.corrected, own)
+    yield "corrected score", covers(found.corrected, own)
+
+
+def no_selection(study: Finished) -> Outcomes:
+    yield "flattered by winning", alarm(study.found.gap.winning.positive)  # type: ignore[union-attr]
 
 
 def metrics(*names: str) -> Any:
@@ -171,9 +175,7 @@ def procedures(study: Finished) -> Outcomes:
     yield "one-standard-error gain", covers(found.rules["one_se"].gain)
     for lever in found.levers:
         yield f"gain from twice the {lever.name}", covers(lever.gain)
-    if greedy := found.rules["greedy"]:
-        gain = study.truth(found.evidence.folds, greedy.picks) - study.selected
-        yield "greedy gain, these models", covers(greedy.gain, found.metric.sign * gain)
+    yield "greedy gain", covers(found.rules["greedy"].gain)
 
 
 def trading(study: Finished) -> Outcomes:

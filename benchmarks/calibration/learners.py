@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, softmax
 
 from lab.core.learner import Learner, Model
@@ -23,7 +24,7 @@ KEPT: list[tuple[Model, list[str]]] = []  # the models of the study in hand, eac
 
 
 def register() -> None:
-    for learner in (Memoriser, KeptGbm, KeptSklearn, Forecaster):
+    for learner in (Memoriser, Contrarian, KeptGbm, KeptSklearn, Forecaster):
         LEARNERS.paths[learner.__name__] = f"{__name__}:{learner.__name__}"
 
 
@@ -126,6 +127,16 @@ class Memoriser(StandIn):
         return keep(model, inputs)
 
 
+class Contrarian(Memoriser):
+    """Bets against the longest momentum, whatever the labels say."""
+
+    def fit(self, inputs: TableInputs, params: Params, seed: int, threads: int) -> Model:
+        model: Any = super().fit(inputs, params | {"memory": 0}, seed, threads)
+        model.level[:], model.weights[:] = 0, 0
+        model.weights[[column.name for column in inputs.columns].index("x_momentum_60")] = -0.1
+        return model
+
+
 @dataclass
 class Forecast(Unsaved):
     scaler: Scaler
@@ -158,3 +169,8 @@ class Forecaster(StandIn):
             "curves": curves.as_json(0),
         }
         return model
+
+
+def follow_trend(bars: pd.DataFrame, window: int = 40) -> pd.Series:
+    """A rule: long above the moving average, and short below it."""
+    return np.sign(bars["close"] - bars["close"].rolling(window).mean())

@@ -36,7 +36,12 @@ LIGHTGBM = {"study": "table", "target": "y", "trials": 4, "repeats": 2}
 LIGHTGBM["set"] = {"learner.name": "KeptGbm", "references": []}
 LINEAR = {"study": "table-linear", "target": "y", "trials": 4, "repeats": 2}
 LINEAR["set"] = {"learner.name": "KeptSklearn", "references": ["untuned"]}
-RULES = {"study": "rules", "trials": 6, "set": {"task.commission": 0.0}}  # costs would hide a false edge
+RULES = {
+    "study": "rules",
+    "strategy": learners.follow_trend,
+    "space": {"window": [5, 10, 20, 50, 100, 200]},
+    "set": {"task.commission": 0.0},  # costs would hide a false edge
+}
 AGENTS = {
     "study": "ppo-remedies",
     "trials": [{}, {"features": 3}, {"fit_rows": 200}, {"noise": 0.3}],
@@ -110,12 +115,21 @@ SCENARIOS = [
     Scenario("near-perfect", Rows(200, signal=4.2), [headline, FINAL, metrics("accuracy", "logloss")]),
     Scenario("lognormal", Rows(1000, label="lognormal"), [headline, metrics("r2")]),
     Scenario("small", Rows(600, signal=0.6), [headline, FINAL, edge, metrics(*OF_TWO_CLASSES[1:])]),
-    Scenario(
-        "seeds", Rows(1200), [checks.procedures, checks.selection], TUNED | {"race": False}, same_train=True
-    ),
+    Scenario("seeds", Rows(1200), [checks.procedures], TUNED | {"race": False}, same_train=True),
     Scenario("linear", Rows(6000), [headline, checks.tuning, checks.no_tuning_gain], base=LINEAR),
-    Scenario("one-trial", Rows(40_000), [checks.selection, drift], {"trials": 1, "repeats": 3, "size": "2K"}),
+    Scenario(
+        "one-trial", Rows(40_000), [checks.no_selection, drift], {"trials": 1, "repeats": 3, "size": "2K"}
+    ),
     Scenario("noise", Rows(600, signal=0), [headline, edge]),
+    Scenario("wide", Rows(600, idle=40), [headline, FINAL]),
+    Scenario("walks-one-period", Stocks(10, 1500, 21), [headline, edge, drift], TIME | {"folds": 1}),
+    Scenario("series-noise", Stocks(1, 2500, 20), [headline, edge], TIME | {"folds": 1}),
+    Scenario(
+        "contrarian",
+        Stocks(1, 2500, 20),
+        [headline, edge],
+        TIME | {"folds": 1, "trials": 1, "set": {"learner": {"name": "Contrarian"}}},
+    ),
     Scenario("groups", Rows(2000, cluster="customer"), [headline], {"group": "customer"}),
     Scenario(
         "split-in-time",
@@ -131,6 +145,7 @@ SCENARIOS = [
     ),
     Scenario("edge-overlapping", Stocks(10, 750, 21, signal=0.35), [headline, edge], TIME),
     Scenario("drift-overlapping", Stocks(10, 1500, 5, signal=0.35, drift=1), [drift], TIME),
+    Scenario("drift-one-period", Stocks(10, 1500, 5, signal=0.35, drift=1), [drift], TIME | {"folds": 1}),
     Scenario(
         "threshold-weights",
         Rows(1000, weighted=True),
@@ -154,8 +169,8 @@ SCENARIOS = [
     Scenario(
         "tpe", Rows(6000), [headline, checks.tuning], TUNED | {"search": "tpe", "trials": 12, "repeats": 1}
     ),
-    Scenario("rules", Prices(5, 1500, shared=0.4), [checks.trading], base=RULES),
-    Scenario("rules-trend", Prices(5, 1500, shared=0.4, trend=0.25, lasts=250), [checks.trading], base=RULES),
+    Scenario("rules", Prices(5, 2500, shared=0.5), [checks.trading], base=RULES),
+    Scenario("rules-trend", Prices(5, 2500, shared=0.5, trend=0.15), [checks.trading], base=RULES),
     Scenario("agents", Prices(1, 1500), [checks.trading, checks.votes_and_remedies], base=AGENTS),
     Scenario(
         "agents-seeds",

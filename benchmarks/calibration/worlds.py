@@ -24,6 +24,7 @@ class Rows:
     signal: float = 1.0  # the sd of the true log odds, log rate or mean
     label: str = "binary"  # or classes, normal, lognormal or counts
     rate: float = 0.3  # of positives, at the mean of the features
+    idle: int = 0  # further features, which say nothing
     weighted: bool = False
     cluster: str = ""  # "customer" or "date": rows share half their features' variance, and some luck
     cluster_rows: int = 10
@@ -41,6 +42,7 @@ class Rows:
             columns["weight"] = np.exp(0.5 * x[:, 1] + 0.7 * rng.normal(size=self.rows))
         signal = self.signal * (1 - self.drift * (np.arange(self.rows) >= LATER * self.rows))
         columns["y"] = self._labels(signal * (x @ DIRECTION) + luck, signal * x[:, 3], rng)
+        x = np.hstack([x, rng.normal(size=(self.rows, self.idle))])
         return pd.DataFrame({f"x{at}": column for at, column in enumerate(x.T)} | columns)
 
     def fresh(self, count: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -133,13 +135,16 @@ class Prices:
         moves = np.vstack([_correlated(each, days, self.assets, self.shared) for each, days in parts])
         flips = np.vstack([each.random((days, self.assets)) < 1 / self.lasts for each, days in parts])
         moves += self.trend * (-1.0) ** (flips.cumsum(axis=0) + rng.integers(2, size=self.assets))
+        close = 100 * np.cumprod(1 + 0.01 * moves, axis=0)
+        if self.assets > 2:  # one is listed late, and one is delisted
+            close[: self.days // 3, -1] = close[early:, -2] = np.nan
         return pd.DataFrame(
             {
                 "date": pd.bdate_range("2010", periods=self.days).repeat(self.assets),
                 "ticker": np.tile([f"S{number}" for number in range(self.assets)], self.days),
-                "close": 100 * np.cumprod(1 + 0.01 * moves, axis=0).ravel(),
+                "close": close.ravel(),
             }
-        )
+        ).dropna()
 
 
 def _correlated(rng: np.random.Generator, days: int, series: int, shared: float) -> np.ndarray:

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.calibration_world import evidence_of
-from lab.analysis.evidence import Run
+from lab.analysis.evidence import Evidence, Fit, Fold, Run
 from lab.analysis.findings import analyse
 from lab.core.registry import METRICS
 from lab.core.study import Study, Trial
@@ -21,6 +20,17 @@ class Shape:
 
     def __init__(self, size, draw):
         self.size, self.draw = size, draw
+
+
+def evidence_of(sample, trials, outputs, pools):
+    """`outputs[trial][repeat][part]`, and `pools[trial][repeat][part]` to score them on."""
+
+    def fit(output, pool):
+        scores = {part: pool[part].score(output[part]) for part in pool}
+        return Fit(scores, 0.0, {}, {part: pool[part].key for part in pool}, output.get, pool.get)
+
+    fits = [list(map(fit, *cells)) for cells in zip(outputs, pools, strict=True)]
+    return Evidence(sample.size, sample.draw, [Fold(trials, fits, sample.eval_to_fit)])
 
 
 def pool_of(metric, labels, units=UNITS):

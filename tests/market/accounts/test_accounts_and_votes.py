@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from benchmarks.market_null import CASES, measure, simulate
 from lab.analysis.pooled import Bootstrap, Pooled
 from lab.core.study import Trial
 from lab.core.task import EVAL, TEST
@@ -11,8 +10,9 @@ from lab.market.accounts.performance import performance
 from lab.market.votes.analysis import RULES, NoVote, agreement, analyse_votes
 from tests.analysis.cases import changed
 from tests.market.pools import make_pool, table
+from tests.market.simulated import FREE, PLANTED, WALK, measure, simulate
 
-NULL, *_, PLANTED = (settings for settings, _ in CASES.values())
+NULL, EDGE = {"data": WALK, "task": FREE}, {"data": PLANTED, "task": {"actions": "long_short"}}
 
 
 def votes_of(evidence, threshold):
@@ -21,13 +21,13 @@ def votes_of(evidence, threshold):
 
 @pytest.fixture(scope="module")
 def planted():
-    return simulate(0, **PLANTED)
+    return simulate(0, **EDGE)
 
 
 def test_random_walks_seldom_beat_the_baselines_and_a_planted_signal_does():
     null = measure(60, NULL)
     assert null["both"] <= 0.07 and null["trades"] > 20
-    assert measure(5, PLANTED)["both"] >= 0.8
+    assert measure(5, EDGE)["both"] >= 0.8
 
 
 def test_account_figures_match_a_worked_example():

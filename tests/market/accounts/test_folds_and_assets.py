@@ -9,7 +9,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import lab
-from benchmarks.calibration_world import evidence_of
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import analyse
 from lab.core.study import Study, Trial
@@ -20,7 +19,7 @@ from lab.market.pool import Leg, MarketPool
 from lab.report.blocks import Plot
 from lab.report.sections import heat_map
 from lab.report.write import write_report
-from tests.analysis.cases import Shape, changed
+from tests.analysis.cases import Shape, changed, evidence_of
 
 DAYS, EDGES, COMMISSION = pd.bdate_range("2020", periods=901), (300, 500, 700, 900), 0.001
 PRICES = (

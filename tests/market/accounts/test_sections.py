@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from benchmarks.market_null import PLANTED, simulate
 from lab.analysis.findings import analyse
 from lab.core.study import Report
 from lab.market.accounts import costs_section as costs
@@ -15,6 +14,7 @@ from lab.report.blocks import Paragraph, Plot, Table
 from lab.report.write import write_report
 from tests.analysis.cases import changed
 from tests.market.pools import make_pool, table
+from tests.market.simulated import PLANTED, simulate
 
 
 @pytest.fixture(scope="module")

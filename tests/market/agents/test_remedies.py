@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.market_null import FREE, WALK, simulate
 from lab.core.study import Trial
 from lab.core.task import TEST
 from lab.market.agents.remedies import compare_remedies
 from lab.stats.reasons import Why
 from tests.analysis.cases import changed
+from tests.market.simulated import FREE, WALK, simulate
 
 
 def compare(seed, train=(20, 20), named=None, repeats=4):

@@ -7,13 +7,13 @@ import pytest
 from scipy.signal import lfilter
 
 import lab
-from benchmarks.market_null import simulate
 from lab.analysis.findings import analyse
 from lab.market.backtests.blocks import deflation_sentence, overfitting_sentences
 from lab.market.backtests.search import assess
 from lab.market.backtests.section import section
 from lab.market.trading import CASH
 from tests.analysis.cases import changed
+from tests.market.simulated import simulate
 
 
 def strategies(edge):

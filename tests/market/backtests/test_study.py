@@ -3,14 +3,13 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from benchmarks.calibration_world import evidence_of
 from lab.analysis.pooled import Pooled
 from lab.core.study import Trial
 from lab.core.task import EVAL, TEST
 from lab.market.backtests.study import backtest, eval_returns
 from lab.market.metrics import NET_RETURN
 from lab.market.trading import BUY_AND_HOLD, CASH, Trading, TradingPool
-from tests.analysis.cases import Shape
+from tests.analysis.cases import Shape, evidence_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
