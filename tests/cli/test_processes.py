@@ -48,7 +48,7 @@ def stored(out):
         suppress(sqlite3.Error),
         closing(sqlite3.connect(f"file:{out}/store.sqlite?mode=ro", uri=True)) as db,
     ):
-        return db.execute("SELECT count(*) FROM cells").fetchone()[0]
+        return db.execute("SELECT count(*) FROM records WHERE kind = 'cell'").fetchone()[0]
     return 0
 
 
@@ -212,6 +212,7 @@ def test_a_worker_with_another_version_of_the_estimators_library_stops_the_run(
     monkeypatch.setattr(xgboost, "__version__", "0.1")
     options = {"target": "churned", "trials": 1, "repeats": 1, "space": {"max_depth": [2]}, "quiet": True}
     options |= {"data": churn_csv, "estimator": xgboost.XGBClassifier(n_estimators=2), "report": False}
+    options |= {"folds": 1}
     with cluster(tmp_path, 1) as (address, _, _):
         with pytest.raises(lab.LabError, match="A worker has other library versions"):
             lab.run(scheduler=address, out=tmp_path / "out", **options)
