@@ -9,7 +9,7 @@ STUDY_FILE := $(firstword $(wildcard experiments/$(STUDY).toml $(STUDY)))
 EXTRA := $(if $(STUDY_FILE),$(shell grep -Eq '^name *= *"(market|episodes|forex)"' "$(STUDY_FILE)" && echo trading))
 option = $(if $($(1)),$(2) "$($(1))")
 
-.PHONY: help experiment reproduce test lint bench
+.PHONY: help experiment reproduce test lint docs bench
 
 help:
 	@echo "make experiment [SIZE=100K] [STUDY=flights] [TRIALS=n] [REPEATS=n] [FULL=1] [JOBS=n] [OUT=dir]"
@@ -18,6 +18,7 @@ help:
 	@echo "                           make the reference results in results/; about two hours, and resumable"
 	@echo "make test                  run the tests"
 	@echo "make lint                  ruff, mypy and the import rules"
+	@echo "make docs                  write docs/reference/ from the code, and build the manual into build/site"
 	@echo "make bench [BENCH=gbm]     measure against peers; leave the machine idle meanwhile"
 
 experiment: $(VENV)/.has-$(or $(EXTRA),core)
@@ -36,6 +37,12 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-dev
+	$(BIN)/python -m tools.reference
+	rm -rf build/pages && mkdir -p build/pages
+	tar -cf - --exclude=results/runs README.md CHANGELOG.md docs results | tar -xf - -C build/pages
+	$(BIN)/zensical build --strict --clean
 
 bench: $(VENV)/.has-bench
 	@set -e; for name in $(BENCH); do echo "## $$name"; $(BIN)/python -m benchmarks.$$name; done

@@ -47,6 +47,15 @@ def churn(rows=1500, seed=0):
     )
 
 
+def write_example_files(folder):
+    """The files that the manual's examples take for the reader's own."""
+    churn().to_csv(folder / "churn.csv", index=False)
+    churn(20, seed=1).drop(columns="churned").to_csv(folder / "new.csv", index=False)
+    close = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, 600).cumsum())
+    prices = pd.DataFrame({"date": pd.bdate_range("2020", periods=len(close)), "close": close.round(2)})
+    prices.to_csv(folder / "prices.csv", index=False)
+
+
 class Predicted:
     """A model with what a cell would record of it."""
 

@@ -97,6 +97,12 @@ AUDITS = {
     "The probability of backtest overfitting": "market/backtests/cscv",
 }
 OUTPUTS = {
+    "The next step": "report/next_step",
+    "trials.csv": "analysis/trial_table",
+    "summary.json": "report/summary",
+    "Backtests in a study": "market/backtests/study",
+    "An audit of returns": "audits/returns_report",
+    "Positions, trades and returns": "market/accounts/records",
     "store.sqlite": "store/database",
 }
 
@@ -212,7 +218,7 @@ def keys(model: type[Settings], shown: Iterable[type] = (), defaults: dict[str, 
     rows = [
         [
             code(name),
-            "required" if field.is_required() else (defaults or {}).get(name) or default(field),
+            (defaults or {}).get(name) or ("required" if field.is_required() else default(field)),
             ", ".join(allowed(field)),
             about[name],
         ]
@@ -255,7 +261,7 @@ def settings() -> Iterator[str]:
         "A budget": Budget,
         "Report": Report,
     }.items():
-        yield from (f"## {heading}", prose(model.__doc__), keys(model))
+        yield from (f"## {heading}", prose(model.__doc__), keys(model, defaults={"name": "the file's name"}))
     yield from ("## Reading any file", prose(ReadOptions.__doc__), keys(ReadOptions))
     tasks = built_in(TASKS)
     sources = dict.fromkeys(task.Data for task in tasks.values())

@@ -1,4 +1,30 @@
-"""A sample's rows of trials.csv. A trial's row pools its own outputs over the folds."""
+"""A sample's rows of trials.csv. A trial's row pools its own outputs over the folds.
+
+An empty cell is a null, and a list is written as JSON. A parameter that shares its name with one of these
+columns gets the prefix `param_`.
+
+- `size`, `draw`, `trial`: the sample, and the trial's number from 0.
+- `learner`: the trial's learner, in a study of several.
+- One for each parameter: its value; absent if TPE chose other values in each fold.
+- `eval_mean`, `eval_se`: the mean eval score of the trial's models (adjusted in a race), and its corrected
+  standard error.
+- `test_mean`, `test_sd`: the score of their averaged output on the whole test pool, and its spread over 20
+  resamples.
+- `eval_rank`, `test_rank`: 1 is the best; on eval, a trial with more repeats ranks higher; of tied trials,
+  the earlier comes first.
+- `eval_se_naive`: the uncorrected standard error, which is too small.
+- `eval_low`, `eval_high`, `test_low`, `test_high`: 95% intervals; an open end is empty.
+- `test_mean_resampled`: the mean over the 20 test resamples.
+- `test_single`, `row_holdout`, `day_holdout`: mean scores of single models.
+- `p_vs_selected`, `tied_with_selected`: the two-sided corrected t-test on paired eval differences from the
+  selected trial; tied from 0.05 up.
+- `repeats`: the repeats that the trial reached; with folds, the fewest in any.
+- `learnt`: false if none of its fits learnt anything.
+- `seconds`, then diagnostics such as `trees`: means over the trial's cells.
+- `name`: the trial's name, in a named list.
+
+Text that a spreadsheet would run as a formula (`=1+1`) has a leading apostrophe in every CSV file.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple

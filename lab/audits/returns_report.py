@@ -1,4 +1,24 @@
-"""The report for a table of strategy returns."""
+"""The report for a table of strategy returns.
+
+`summary.json` has one entry in `samples`, with these keys:
+
+- `beats_baseline`: whether SPA puts the best strategy, or with a benchmark its rest, above zero at the 5%
+  level; `null` if no strategy can be tested.
+- `detectable_edge`: when that is false, the smallest true annual Sharpe ratio that the test would find four
+  times in five.
+- `selected`: the best strategy's position (`trial`), `name` and annual Sharpe ratio (`eval`).
+- `benchmark`: its `name`, and the best strategy's `beta` and mean return a period `from_exposure` and as
+  `alpha`; or `null`.
+- `common_correlation`: the median strategy's correlation with the average of the others.
+- `backtest.eval`: `sharpe`, `probabilistic_sharpe`, `luck_threshold`, `deflated_sharpe`, `pbo`,
+  `spa_p_value`, `periods`, `periods_per_year`.
+
+Test scores, correlations, regret and the gap are `null`, since there is no test period. `trials.csv` has a
+row for each strategy, with its annual Sharpe ratio as `eval_mean`. With a benchmark, every Sharpe ratio is
+that of the rest, and the rows also have `beta`, `from_exposure` and `alpha`.
+
+The report says that the strategies are mostly one common exposure from a `common_correlation` of 0.5.
+"""
 
 from pathlib import Path
 from typing import Any

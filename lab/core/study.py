@@ -95,7 +95,7 @@ class Study(Settings):
     """The top-level keys of a study file.
 
     Attributes:
-        name: The name of the output folder. By default it is the file's name.
+        name: The name of the output folder.
         title: The report's heading. By default it is the name.
         seed: The seed that trials, samples, splits and fits derive from.
         size: The rows or bars in a sample, such as 5000, "10K" or "1.5M". A list makes a sweep of sizes. By

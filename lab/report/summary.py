@@ -1,4 +1,46 @@
-"""summary.json. In a sample's entry a name holds a plain number; its interval and any reason stand apart."""
+"""summary.json. In a sample's entry a name holds a plain number; its interval and any reason stand apart.
+
+It is strict JSON, in which what cannot be computed is `null`. These are the top-level keys:
+
+- `study`, `metric`, `higher_is_better`, `label`: what was scored, and the stamp on made-up data.
+- `verdict`, `headline`, `warnings`: the parts of the verdict, the first of them, and the warnings; a
+  command stands in backticks.
+- `answers`: each section's opening sentences, by its title.
+- `budget`: `name`, the planned `trials`, `repeats` and `draws`, and whether it is `complete`.
+- `control`, `failed_cells`, `command`, `versions`: the run.
+- `gain_per_doubling`: of `trials`, `repeats` and `data`, on test.
+- `draws`: for each size, the `agreement` between draws and the `variance` by source.
+- `families`: with several learners: each one's `scores`, the `selected` family, the `best_on_test`, whether
+  its lead over every other is `more_than_luck`, and the `mix` with its `mix_gain`; `fixed` is true where
+  intervals speak only of these models.
+- `drift`: for a table: the single-model score in `stretches` of the test period and on the `holdout`, and
+  the columns that `moved`.
+- `samples`: an entry for each size and draw.
+
+Each entry of `samples` has these keys:
+
+- `size`, `draw`, `trials`, `repeats`: what has finished; `repeats` is the most that a trial has.
+- `learnt_nothing`: the numbers of the trials that learnt nothing.
+- `pearson`, `spearman`: between eval and test scores, across trials.
+- `selected`, `best_on_test`: `trial`, `eval`, `test` and `params`; `learner` in a study of several.
+- `model`: the refitted model's `test` score, the trials that are its `members`, and its
+  `gain_from_twice_the_data`.
+- `references`: the test scores of the `untuned` learner and of a plain `linear` model.
+- `tuning_gain`, `gain_over_linear`, `gain_over_average_trial`: the selected trial's test gain over those
+  two, and over the mean of the trials.
+- `regret`, `overtuning`, `overtuning_in_order`: what selection lost on test.
+- `gap`: `selection`, `overlap`, `drift`, `bagging`; `unseparated` where there is no holdout.
+- `selection_split`: `winning` and `luck`, which add up to `gap.selection`.
+- `single_scores`, `corrected`: the selected trial on each holdout and on test, and its bias-corrected eval
+  score.
+- `beats_baseline`, `baselines`, `detectable_edge`: the one-sided test at 5%, with each baseline's
+  `least_edge` and, only when it is false, the smallest edge that it could show.
+- `tied_with_selected`, `best_on_test_optimism`, `rules`: as on the page.
+- `resampled_units`: what the test intervals resample.
+- `intervals`, `reasons`: by path, such as `gap.drift`: the 95% interval, with `null` for an open end; why
+  the value or its interval is null or limited.
+- `these_models_only`: the paths of the gains whose intervals leave out the luck of the seed.
+"""
 
 from dataclasses import is_dataclass
 from typing import Any

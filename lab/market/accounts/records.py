@@ -1,4 +1,17 @@
-"""What the selected procedure did over the test period, as tables to take away."""
+"""What the selected procedure did over the test period, as tables to take away.
+
+The tables follow the selected procedure over the test period, with each fold's own winner. Episodes and
+forex have only `returns`.
+
+- `positions` has a row for each asset and bar, dated by the close that decides. Its columns are `time`,
+  `asset`, `fold`, `close`, `position` (the share of that asset's equity held from this close, once costs
+  are paid) and `return` (net, up to the next close).
+- `trades` has those of its rows with a trade. In place of `return` it has `traded` (negative for a sale)
+  and `cost`, as shares of the asset's equity before the trade.
+- `returns` has a row for each period of the whole account, dated by its end. Its columns are `time`,
+  `fold`, `return` (net), `gross`, `exposure`, `equity`, and the net return of `buy_and_hold`. The account's
+  return is the mean return of the assets that are then alive.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,24 @@
-"""The tests of a trading study. Only the eval returns, which did the selecting, are deflated."""
+"""The tests of a trading study. Only the eval returns, which did the selecting, are deflated.
+
+The tests cover the sample that the verdict is about, and stand under its `backtest` key in `summary.json`.
+
+- The eval returns are each trial's eval windows end to end, with the seeds of one window averaged. With
+  several folds they are those of the last search, and in a race those of the windows that every trial
+  reached. They give the probability of overfitting.
+- The part of them that exposure does not explain gives SPA, and the selected trial's probabilistic and
+  deflated Sharpe ratio, under `backtest.eval_apart_from_exposure`. `backtest.eval` has the same tests
+  against zero, on which no sentence rests.
+- Each trial's bagged output on test gives the selected trial's probabilistic Sharpe ratio, and SPA of all
+  trials against cash and against buy-and-hold. A study's `beats_baseline` comes from the selected trial's
+  test score, not from SPA.
+- Each repeat's own test score gives the interquartile mean, with Yuen's 95% interval. With three repeats or
+  fewer it is the plain mean.
+
+The same sample has the figures of the account under `accounts` and `costs`. `attribution.cash` and
+`attribution.buy_and_hold` split its gain over each, in basis points a bar, into `net`, `exposure`, `timing`
+and `costs`, each also with `_low` and `_high`. Remedies and votes have the same keys under their own
+`attribution`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
