@@ -1,12 +1,14 @@
 """The results of a study, read from its output folder."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from lab import lazy
 from lab.analysis.evidence import Evidence, Fit, Fold
@@ -44,13 +46,16 @@ class Results:
 
     @cached_property
     def _report(self) -> Written:
-        return write_report(self.run, self.findings, None, folder=self.folder, number=self._number)
+        with threadpool_limits(1, "blas"):  # the products are small, so threads only wait for each other
+            return write_report(self.run, self.findings, None, folder=self.folder, number=self._number)
 
     def write_report(self, *, interim: bool = False) -> Written:
         """Write report.html, trials.csv, summary.json and, unless `interim`, the figures and tables."""
-        self._report = write_report(
-            self.run, self.findings, self.folder, interim=interim, number=self._number
-        )
+        # An interim report is written beside running cells, whose limit it must not lift.
+        with nullcontext() if interim else threadpool_limits(1, "blas"):
+            self._report = write_report(
+                self.run, self.findings, self.folder, interim=interim, number=self._number
+            )
         if not interim:
             self._write_tables()
         return self._report
