@@ -98,6 +98,7 @@ AUDITS = {
 }
 OUTPUTS = {
     "The next step": "report/next_step",
+    "Figures and tables": "report/write",
     "trials.csv": "analysis/trial_table",
     "summary.json": "report/summary",
     "Backtests in a study": "market/backtests/study",
@@ -276,7 +277,7 @@ def settings() -> Iterator[str]:
             yield f'{prose(plugin.Options.__doc__)} Under `[{section}]`, set `name = "{name}"`.'
             yield keys(plugin.Options, others)
     yield "## Parameters of agents"
-    yield "An algorithm has a parameter only if the table gives it a default, or names no algorithm."
+    yield "Where a default names algorithms, only those have the parameter."
     yield keys(agents.AgentParams, defaults=agent_defaults())
     yield from ("## Parameters of the Transformer", keys(TransformerParams))
     yield "## Parameters of LightGBM"

@@ -2,17 +2,17 @@
 
 The verdict's next step is the first of these that applies:
 
-- Fits failed, or the run is unfinished: run it again.
-- It is a shuffled control: nothing; or another `--seed`, if it beat the baselines.
-- The score is undefined or has no interval: get more data; for a perfect score, look for a leak.
-- Drift is clearly the main reason for the difference: find what changed, and retrain on recent data.
-- It does not beat a baseline: get the test data that would show its lead, if that is at most ten times as
-  much; otherwise nothing but other signals would help.
-- There is no model, half of the data is unused, and a sweep does not speak against it: double `--size`.
-- Twice the data clearly gained: collect more data.
-- Twice the trials clearly gained, or there was one trial: raise `--trials`, if the space holds more.
-- Twice the repeats clearly gained: double `--repeats`.
-- None of these: stop tuning, and use or save the model.
+- If fits failed or the run is unfinished, run it again.
+- After a shuffled control there is nothing to do. If it beat the baselines, try another `--seed`.
+- If the score is undefined or has no interval, get more data. If it is perfect, look for a leak.
+- If drift is clearly the main reason for the difference, find what changed and retrain on recent data.
+- If the score does not beat a baseline, get the test data that would show its lead. If that takes over ten
+  times as much, only other signals would help.
+- If there is no model, half of the data is unused and no sweep speaks against it, double `--size`.
+- If twice the data clearly gained, collect more.
+- If twice the trials clearly gained, or there was one trial, raise `--trials` where the space holds more.
+- If twice the repeats clearly gained, double `--repeats`.
+- Otherwise stop tuning, and use or save the model.
 """
 
 import math

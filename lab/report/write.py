@@ -1,4 +1,30 @@
-"""The report of a study."""
+"""The report of a study.
+
+These are the names in `figures/` and `tables/`, by section:
+
+- Validation against test has the figures `test-against-eval`, `eval-by-rank` and `test-by-rank`, and the
+  tables `selected-and-best`, `references`, `published`, `top-trials` and `baselines`.
+- The gap has the figure `gap`, and the tables `gap`, `gap-scores` and `gap-by-sample`.
+- Drift has the figure `drift`, and the tables `drift-stretches` and `drift-columns`.
+- The sweeps have the figures `trial-sweep`, `repeat-sweep`, `size-sweep` and `test-against-eval-by-sample`,
+  and the tables `doublings`, `trial-sweep`, `repeat-sweep` and `samples`.
+- Train draws have the figure `draws`, and the tables `draw-agreement` and `draw-variance`. Where several
+  sizes have draws, these names end in the size, as in `draws-10k`.
+- The other general sections have the figures `families`, `parameters`, `ensembles` and `rules`, and the
+  tables `families`, `top-k`, `rules` and `failures`.
+
+A trading study adds these tables:
+
+- `accounts` has P&L, net return, Sharpe ratio, drawdown and yearly turnover on test, beside the baselines.
+  `fold-accounts` has each fold's dates, winner and result, and `assets` each asset against its own
+  buy-and-hold.
+- `commission` has P&L at other commissions, with fees and spread unchanged. `frictions` has it without
+  costs, with costs doubled and with fills one bar late, each with the interval of its change.
+- `attribution`, `remedy-attribution` and `vote-attribution` split gains into exposure, timing and costs.
+- `votes` has the scores of every member and vote, and `vote-accounts` the chosen vote beside its best
+  member, the four-day rule and the baselines. `agreement` says how often members make the same move, and
+  how often they would by chance.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -7,9 +7,9 @@ earlier folds' test rows. With `--horizon`, it takes no length from them.
 
 - That much time is left out before the test period, beside the day holdout, and around the eval and stop
   rows, which become blocks of time. Where rows of one day share their labels, no day stands on two sides.
-- Intervals resample blocks of the test period, about 1.5 times the square root of the horizons that it
-  spans. Weak dependence gets shorter blocks. With fewer than five horizons, there is no interval and no
-  claim.
+- Intervals resample blocks of the test period. Their number is about 1.5 times the square root of the
+  horizons that it spans. Weak dependence gets shorter blocks. With fewer than five horizons, there is no
+  interval and no claim.
 - With groups too, the blocks are of time. Whole groups are resampled only if they are short or new, spread
   over the period, and share no luck within a day. One interval never covers both new groups and new times.
 - A horizon over a tenth of the train period may be left out only in part, so that rows remain, and is a

@@ -3,8 +3,8 @@
 A regressor trains on the metric's loss if its `loss`, `criterion`, `objective` or `loss_function` offers
 it. It keeps a loss that the study's parameters name, or that differs from its default.
 
-`HistGradientBoosting` cannot keep monotone constraints under the absolute or the quantile loss, so a metric
-that would pick one stops the study.
+`HistGradientBoosting` takes monotone constraints by column name: `monotonic_cst = { age = 1, price = -1 }`.
+It cannot keep them under the absolute or the quantile loss, so a metric that would pick one stops the study.
 """
 
 import inspect
