@@ -127,6 +127,7 @@ class Evidence:
     final: Fold | None = None  # with several folds, a last search on all rows, which has no test part
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    refitted: bool = True  # False: a model is made just as the selected trial was, and has its test score
 
     def __post_init__(self) -> None:
         shared = set.intersection(*({trial.number for trial in fold.trials} for fold in self.folds))

@@ -52,9 +52,22 @@ def refitted_model(evidence: Evidence, test: Pooled) -> RefittedModel | Missing:
     )
     if np.isnan(scores[0]):
         return Missing(Why.NO_TEST)
+    return RefittedModel(test.level(scores), _members(evidence), _gain_from_data(model, test), scores)
+
+
+def selected_model(evidence: Evidence, test: Pooled, picks: Picks) -> RefittedModel | Missing:
+    """Where the model is made just as the selected trial was."""
+    if not (members := _members(evidence)):
+        return Missing(Why.NO_MODEL)
+    scores = test.bagged(picks)
+    return RefittedModel(
+        test.level(scores), members, Estimate.null(Why.NO_REFERENCE.given(HALF_MODEL)), scores
+    )
+
+
+def _members(evidence: Evidence) -> list[int]:
     final = evidence.last_search.references.get(FINAL_MODEL)
-    members = [trial.number for trial in final.trials] if final else []
-    return RefittedModel(test.level(scores), members, _gain_from_data(model, test), scores)
+    return [trial.number for trial in final.trials] if final else []
 
 
 def _gain_from_data(model: Pooled, test: Pooled) -> Estimate:

@@ -14,7 +14,7 @@ from lab.analysis.edge import Baseline, Optimism, against_baseline, optimism_of_
 from lab.analysis.evidence import Evidence
 from lab.analysis.gap import Gap, explain_gap
 from lab.analysis.pooled import Pooled, alone
-from lab.analysis.references import Reference, RefittedModel, reference, refitted_model
+from lab.analysis.references import Reference, RefittedModel, reference, refitted_model, selected_model
 from lab.analysis.reruns import Reruns
 from lab.analysis.search import Pick, SearchFindings
 from lab.analysis.selection import EvalData, against_winner
@@ -132,6 +132,11 @@ class SampleFindings(SearchFindings):
     @of_the_winner
     def model(self) -> RefittedModel | Missing:
         return refitted_model(self.evidence, self.test)
+
+    @of_the_winner
+    def saved_model(self) -> RefittedModel | Missing:
+        """What `lab predict` applies, whether or not it is a refit."""
+        return self.model if self.evidence.refitted else selected_model(self.evidence, self.test, self.picks)
 
     @property
     def expected(self) -> Estimate:

@@ -172,7 +172,8 @@ class Results:
             size: Of a sweep; by default the largest.
             draw: Which sample of that size.
         """
-        folds = self._sample(size, draw).folds
+        sample = self._sample(size, draw)
+        folds, trial = sample.folds, SELECTED if trial == REFITTED and not sample.refitted else trial
         if trial == REFITTED:
             if not all(REFITTED in fold.references for fold in folds):
                 raise InputError("This sample has no refitted model. Run the study with --set model=1.")

@@ -16,7 +16,7 @@ from lab.api.answers import Answers, ask_all, describe, replaying
 from lab.core.keys import digest
 from lab.core.metric import Metric, stored_metric
 from lab.core.study import Study, Trial
-from lab.core.task import SEARCH, Pool, Understanding
+from lab.core.task import MODEL, SEARCH, Pool, Understanding
 from lab.engine.schedule import Schedule
 from lab.errors import InputError
 from lab.store.codec import to_json
@@ -77,7 +77,7 @@ class Recorder:
                 roles[ask.role][ask.trial.number] = {"trial": vars(ask.trial), "cells": []}
             roles[ask.role][ask.trial.number]["cells"].append(key)
         sample = self._schedule.plan.samples[position]
-        names = ("size", "draw", "fold", "final", "eval_to_fit", "notes", "warnings")
+        names = ("size", "draw", "fold", "final", "eval_to_fit", "refits", "notes", "warnings")
         return {name: getattr(sample, name) for name in names} | {
             "roles": {role: list(entries.values()) for role, entries in roles.items()}
         }
@@ -166,7 +166,13 @@ class _Reader:
             for kind in ("notes", "warnings")
         )
         return Evidence(
-            samples[0]["size"], samples[0]["draw"], list(filter(None, folds)), final, notes, warnings
+            samples[0]["size"],
+            samples[0]["draw"],
+            list(filter(None, folds)),
+            final,
+            notes,
+            warnings,
+            refitted=MODEL in samples[0].get("refits", [MODEL]),
         )
 
     def _fold(self, sample: Record) -> Fold | None:

@@ -23,7 +23,7 @@ SENTENCES: dict[Code, str] = {
     Why.PICKED_ON_TEST: "Best on test was picked for its score, so an interval around it would mislead.",
     Why.ONE_SEARCH: "This describes the one search that was run, and has no interval.",
     Why.ONE_REPEAT: "One repeat has no spread to measure.",
-    Why.UNREPEATED: "Only one repeat was run.",
+    Why.UNREPEATED: "Each trial has only one repeat.",
     Why.ONE_OBSERVATION: "All repeats share their eval rows, so they are one observation.",
     Why.FEW_SCORES: "Fewer than two repeats have a score.",
     Why.RAGGED: "This needs every trial to have the same number of repeats.",

@@ -95,7 +95,7 @@ def _sample(sample: SearchFindings) -> dict[str, Any]:
         return value
 
     gap, baselines, rules = (found(sample, name) for name in ("gap", "baselines", "rules"))
-    model, references = found(sample, "model"), found(sample, "references")
+    model, references = found(sample, "saved_model"), found(sample, "references")
     terms = (*GAP_TERMS, "unseparated") if gap and gap.unseparated else GAP_TERMS
     entry = {
         "size": sample.size,

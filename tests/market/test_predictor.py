@@ -20,7 +20,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*implausibly predictable")
 
 def test_a_rule_gives_its_own_positions_up_to_the_last_bar(tmp_path):
     results = lab.run("rules", data=PRICES[:800], trials=[{"fast": 3, "slow": 9}], out=tmp_path, **QUIET)
-    assert not results.findings.main.model
+    (sample,) = results.summary["samples"]
+    assert sample["model"]["test"] == sample["selected"]["test"]
+    assert sample["intervals"]["model.test"] == sample["intervals"]["selected.test"]
+    pd.testing.assert_frame_equal(results.outputs("model"), results.outputs("selected"))
     found = lab.predict(tmp_path, PRICES).pivot(index="time", columns="asset", values="position")
     for name in "AB":
         np.testing.assert_array_equal(found[name], crossover(PRICES.rename(columns={name: "close"}), 3, 9))

@@ -20,7 +20,7 @@ from lab.market.accounts.breakdown import asset_blocks, fold_blocks
 from lab.market.accounts.equity_plot import equity_plot
 from lab.market.accounts.performance import accounts_of, trading_pool
 from lab.market.metrics import BASIS_POINTS
-from lab.market.trading import BUY_AND_HOLD, CASH
+from lab.market.trading import BUY_AND_HOLD, CASH, TradingPool
 from lab.report.blocks import Block, Paragraph, Section, only_for
 from lab.report.brief import Part
 from lab.report.estimates import about, rule_label, why_null
@@ -79,6 +79,7 @@ def section(run: Run, findings: RunFindings) -> Section:
     ]
     if own.turnover:
         verdict.append(_skill(gains[CASH]))
+    verdict += _left_alone(pool, outputs[SELECTED])
     summary = {
         "accounts": {"selected": account_summary(own), "buy_and_hold": account_summary(held)},
         "attribution": {"cash": gains[CASH].summary(), "buy_and_hold": gains[BUY_AND_HOLD].summary()},
@@ -105,6 +106,21 @@ def _against_holding(gain: Attribution, exposure: float | None, periods_per_year
         f"Its {start} Exposure ({exposure:z.0%} invested on average) contributes {held}, timing "
         f"{timing}{skill} and costs {costs}.",
         f"Its {start} Exposure contributes {held}.",
+    ]
+
+
+def _left_alone(pool: TradingPool, output: np.ndarray) -> list[str]:
+    """With several assets, "buy-and-hold" is an equally weighted index, which no one gets by holding."""
+    own, held = (
+        [max(asset.equity[-1], 0) - pool.cash for asset in pool.assets(each)]
+        for each in (output, pool.baselines()[BUY_AND_HOLD])
+    )
+    if len(own) < 2:
+        return []
+    return [
+        f"Both accounts return to equal weights at every {pool.period_name}, free of charge. With an equal "
+        f"sum for each asset and no money moved between them, the selected trial has a P&L of "
+        f"{money(float(np.mean(own)))} and buy-and-hold {money(float(np.mean(held)))}."
     ]
 
 

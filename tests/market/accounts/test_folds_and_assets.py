@@ -11,11 +11,14 @@ from matplotlib.figure import Figure
 import lab
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import analyse
+from lab.analysis.pooled import Pooled
 from lab.core.study import Study, Trial
 from lab.core.task import EVAL, TEST, Understanding
 from lab.market.accounts import records
+from lab.market.agents.remedies import compare_remedies
 from lab.market.metrics import NET_RETURN
 from lab.market.pool import Leg, MarketPool
+from lab.market.votes.analysis import analyse_votes
 from lab.report.blocks import Plot
 from lab.report.sections import heat_map
 from lab.report.write import write_report
@@ -106,6 +109,13 @@ def test_a_plain_loop_over_the_positions_gives_the_profit_to_the_cent(study):
     assert report.tables["fold-accounts"]["P&L"].sum() == pytest.approx(profit)
 
 
+def test_the_report_also_gives_buy_and_hold_without_rebalancing(study):
+    tested = PRICES.iloc[EDGES[0] :]
+    growth = (tested.ffill().iloc[-1] / tested.bfill().iloc[0]).mean() / (1 + COMMISSION)
+    (equity,) = (each for each in study[2].sections if each.title == "Equity")
+    assert equity.verdict[-1].endswith(f"and buy-and-hold {10_000 * (growth - 1):+,.2f}.")
+
+
 def test_every_trade_is_listed_once_with_its_cost(study):
     run, findings, report = study
     trades = records.trades(run, findings)
@@ -164,6 +174,59 @@ def test_raced_folds_keep_their_own_winners():
     report = write_report(run, analyse(run), None)
     assert [int(winner[6]) % 3 for winner in report.tables["fold-accounts"]["Winner"]] == [0, 1, 2]
     assert report.summary["samples"][0]["vote"]["gain_low"] is None  # the members share only one repeat
+
+
+def profit_of(folds, outputs):
+    """Of in-or-out agents that heed no holding, from one output for each fold."""
+    rows = [
+        pd.DataFrame(fold.pool(TEST, 0, 0).describe()).assign(position=output[:, 0])
+        for fold, output in zip(folds, outputs, strict=True)
+    ]
+    return plain_profit(pd.concat(rows))
+
+
+def test_each_of_two_folds_has_its_own_vote_and_best_member():
+    folds = [fold.only({0, 1, 2}) for fold in study_of(fractional=False).samples[0].folds[:2]]
+    folds = [
+        changed(
+            Evidence(300, 0, [fold]),
+            lambda fit, at, _, best=best: {"scores": fit.scores | {EVAL: float(at == best)}},
+        ).folds[0]
+        for best, fold in enumerate(folds)
+    ]
+    test = Pooled(folds, TEST)
+    panel = analyse_votes(Evidence(300, 0, folds), test, threshold=0).panels["net"]
+    bagged = [
+        np.mean([[fold.output(TEST, at, repeat) for at in range(3)] for repeat in range(3)], axis=0).round()
+        for fold in folds
+    ]
+    majority = [members.mean(axis=0).round() for members in bagged]
+    for output, wanted in (
+        (panel.votes["plurality"].output, majority),
+        (panel.best_output, [bagged[0][0], bagged[1][1]]),
+    ):
+        profit = test.pool.equity(test.pool.returns(output))[-1] - 10_000
+        assert profit == pytest.approx(profit_of(folds, wanted), abs=0.005)
+
+
+def test_a_remedy_is_judged_on_the_test_rows_of_both_folds_and_on_their_mean_train_score():
+    def with_curves(fold, rates):
+        def diagnostics(fit, at, repeat):
+            segments = [(rates[at] + np.resize([1.0, -1.0], 12)).tolist()]
+            curves = {"steps": [0], "kept": 0, "train": segments, "validation": segments}
+            return {"diagnostics": {"curves": curves, "weights": 9, "train_rows": 200}}
+
+        return changed(Evidence(300, 0, [fold.only({0, 1})]), diagnostics).folds[0]
+
+    folds = [*map(with_curves, study_of(fractional=False).samples[0].folds, [(50, 20), (30, 20)])]
+    (effect,), pool = compare_remedies(Evidence(300, 0, folds)).effects, Pooled(folds, TEST).pool
+    scores = [
+        [pool.score(np.concatenate([fold.output(TEST, at, repeat) for fold in folds])) for repeat in range(3)]
+        for at in range(2)
+    ]
+    gain = np.mean(scores[1]) - np.mean(scores[0])
+    assert (effect.test.value, effect.gap.value) == pytest.approx((gain, -20 - gain))
+    assert effect.test.low < 0 < effect.test.high and effect.gap_sign == -1
 
 
 def test_a_study_of_a_rule_hands_over_positions_that_give_its_profit(tmp_path):
