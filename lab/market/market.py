@@ -9,7 +9,7 @@ from lab.core.metric import Metric, find_metric
 from lab.core.study import Study
 from lab.core.task import Understanding
 from lab.data.prices import PriceData, Prices, load_instruments, load_test_instruments
-from lab.data.prices.clock import describe_step, periods_per_year, usual_step
+from lab.data.prices.clock import describe_step, usual_step
 from lab.data.quality import vet
 from lab.errors import InputError
 from lab.market.actions import ActionScheme
@@ -46,14 +46,13 @@ class Terms:
             )
             for asset, begin, last, _ in spans
         ]
-        known = np.unique(np.concatenate([each.asset.times[: each.last + 1] for each in train.spans]))
         return MarketPool(
             legs=legs,
             period=np.concatenate([each.period for each in spans]),
             price=np.concatenate([each.asset.bars[each.first : each.last + 1, CLOSE] for each in spans]),
             decided=np.concatenate([each.asset.times[each.first : each.last] for each in spans]),
             time=stretch.calendar[1:],
-            periods_per_year=periods_per_year(known),
+            periods_per_year=train.periods_per_year,
             metric=self.metric,
             first=first,
             span=span,

@@ -10,7 +10,7 @@ import numpy as np
 
 from lab.core.keys import digest
 from lab.data.prices import Prices
-from lab.data.prices.clock import stamp
+from lab.data.prices.clock import periods_per_year, stamp
 from lab.market.features import CLOSE, VOLUME, bars_from_close
 from lab.market.inputs import Block
 
@@ -96,6 +96,13 @@ class Stretch:
                 period = np.searchsorted(self.calendar, asset.times[first + 1 : last + 1]) - 1
                 spans.append(Span(asset, int(first), int(last), period.astype(np.int32)))
         return spans
+
+    @cached_property
+    def periods_per_year(self) -> float:
+        """From all the bars up to its end."""
+        return periods_per_year(
+            np.unique(np.concatenate([each.asset.times[: each.last + 1] for each in self.spans]))
+        )
 
     @cached_property
     def fingerprint(self) -> str:

@@ -26,7 +26,7 @@ class _Asset(NamedTuple):
     """An asset's legs, end to end."""
 
     name: str
-    spread: float
+    rules: Rules
     rows: list[slice]  # of an output
     period: np.ndarray
     price: np.ndarray  # one more than the rows
@@ -35,6 +35,9 @@ class _Asset(NamedTuple):
 
     def of(self, values: np.ndarray) -> np.ndarray:
         return np.concatenate([values[rows] for rows in self.rows])
+
+    def under(self, frictions: Frictions) -> Rules:
+        return self.rules if frictions is AS_STUDIED else frictions.applied_to(self.rules)
 
     def targets(self, output: np.ndarray) -> np.ndarray:
         if len(self.rows) == 1 and not self.late:
@@ -100,7 +103,7 @@ class MarketPool(TradingPool):
     def replay(self, output: np.ndarray, frictions: Frictions = AS_STUDIED, asset: int = 0) -> Replay:
         """One asset's ledger."""
         own = self._assets[asset]
-        rules = self._rules(own, frictions)
+        rules = own.under(frictions)
         if self.fractional:
             return follow(own.targets(self._shares(output)), own.move, rules, frictions.delay)
         return replay(own.targets(output), own.price, rules, self.lowest, frictions.delay)
@@ -137,7 +140,7 @@ class MarketPool(TradingPool):
             return self.combine(self.replay(output, frictions, at).returns for at in range(len(self._assets)))
         shares = self._shares(output)
         return self.combine(
-            follow_returns(asset.targets(shares), asset.move, self._rules(asset, frictions), frictions.delay)
+            follow_returns(asset.targets(shares), asset.move, asset.under(frictions), frictions.delay)
             for asset in self._assets
         )
 
@@ -188,14 +191,11 @@ class MarketPool(TradingPool):
             move = price[1:] / price[:-1] - 1
             firsts = np.cumsum([0, *(every[at].rows for at, _ in legs)])
             late = [int(first) for first, (at, _) in zip(firsts, legs, strict=False) if every[at].late]
-            assets.append(_Asset(name, spread, [rows for _, rows in legs], period, price, move, late))
+            rules = Rules(
+                float(self.cash), self.commission, float(self.fee), spread, self.scheme.lots, self.lot
+            )
+            assets.append(_Asset(name, rules, [rows for _, rows in legs], period, price, move, late))
         return assets
-
-    def _rules(self, asset: _Asset, frictions: Frictions) -> Rules:
-        rules = Rules(
-            float(self.cash), self.commission, float(self.fee), asset.spread, self.scheme.lots, self.lot
-        )
-        return frictions.applied_to(rules)
 
     def _shares(self, output: np.ndarray) -> np.ndarray:
         if output.shape != self.shape:

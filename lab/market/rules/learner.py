@@ -120,8 +120,9 @@ class Rule(Model):
         """One column: the share of equity to hold from each decision of each span."""
         known = self._known if self.shelf else {}
         if unknown := [span.asset for span in features if span.asset not in known]:
-            parts = np.split(self._recalled(unknown), np.cumsum([*map(len, unknown)])[:-1])
-            known.update(zip(unknown, parts, strict=True))
+            shares = self._recalled(unknown)
+            for asset in unknown:
+                known[asset], shares = shares[: len(asset)], shares[len(asset) :]
         return np.concatenate([known[asset][first:last] for asset, first, last, _ in features])[:, None]
 
     def _recalled(self, assets: list[Asset]) -> np.ndarray:

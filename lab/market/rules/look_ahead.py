@@ -76,7 +76,7 @@ def _telling(asset: Asset, positions: np.ndarray, rng: np.random.Generator) -> I
 
 def _first_change(whole: np.ndarray, cut: np.ndarray) -> int | None:
     """No position yet and a position of 0 are both cash."""
-    if np.array_equal(whole, cut, equal_nan=True):
+    if whole.tobytes() == cut.tobytes():
         return None
     changed = np.abs(np.nan_to_num(whole.clip(-9, 9)) - np.nan_to_num(cut.clip(-9, 9))) > ROUNDING
     return int(changed.argmax()) if changed.any() else None

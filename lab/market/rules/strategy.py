@@ -19,6 +19,7 @@ from lab.market.periods import Asset
 
 COLUMNS = ("open", "high", "low", "close", "volume")
 ROUNDING = 1e-6  # two positions that differ by less are the same
+COPY_ON_WRITE = not pd.__version__.startswith("2.")
 _FRAMES: WeakKeyDictionary[Asset, pd.DataFrame] = WeakKeyDictionary()  # copying one is quicker than making it
 
 
@@ -42,7 +43,7 @@ class Strategy:
         ours = _frame(asset) if count is None else _frame(asset).iloc[:count]
         params = {name: copy.deepcopy(value) for name, value in self.params.items()}
         try:
-            returned = self.function(ours.copy(), **params)
+            returned = self.function(ours.copy(deep=not COPY_ON_WRITE), **params)
         except (Exception, SystemExit) as error:
             own = traceback.extract_tb(error.__traceback__)[1:]
             where = f" (line {own[0].lineno} of {Path(own[0].filename).name})" if own else ""
@@ -100,12 +101,10 @@ class Strategy:
 
 def _frame(asset: Asset) -> pd.DataFrame:
     if asset not in _FRAMES:
-        columns, times = (
-            dict(zip(COLUMNS, asset.bars.T, strict=True)),
-            pd.DatetimeIndex(asset.times).to_numpy(copy=True),
-        )
-        times.flags.writeable = False  # copies share it
-        _FRAMES[asset] = pd.DataFrame(columns, pd.DatetimeIndex(times, name="time", copy=False))
+        bars, times = np.array(asset.bars, order="F"), pd.DatetimeIndex(asset.times).to_numpy(copy=True)
+        bars.flags.writeable = times.flags.writeable = False  # the strategy's copies share them
+        index = pd.DatetimeIndex(times, name="time", copy=False)
+        _FRAMES[asset] = pd.DataFrame(bars, index, list(COLUMNS), copy=False)
     return _FRAMES[asset]
 
 

@@ -72,5 +72,5 @@ def test_more_data_narrows_the_gap_on_a_planted_signal(tmp_path):
     )
     assert "model-size" in {block.name for block in section.blocks if isinstance(block, Plot)}
     last = tables["baseline-checkpoints"].iloc[-1]
-    assert last["Test"] == pytest.approx(results.run.samples[0].scores["test"][0].mean())
+    assert last["Test"] == pytest.approx(results.run.samples[0].folds[0].scores["test"][0].mean())
     assert last["Status"] != "normal"

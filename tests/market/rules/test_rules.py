@@ -212,6 +212,7 @@ def test_a_bad_strategy_stops_clearly(run, strategy, message):
 def test_a_strategy_cannot_corrupt_the_bars(run):
     def vandal(bars, window):
         positions = momentum(bars, window).to_numpy()
+        bars.loc[bars.index[:50], "close"] *= 2
         bars.iloc[:, :] = 1.0
         bars.index.name = "gone"
         del bars["close"]
