@@ -42,10 +42,11 @@ def render(template: str, **context: Any) -> str:
 def pages() -> dict[Path, str]:
     """Each page's text, going by what results/ holds now."""
     runs = {reference.name: Published(RESULTS / reference.name) for reference in REFERENCES}
+    made_with = " and ".join(sorted({run.summary["versions"]["overfit-lab"] for run in runs.values()}))
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     return {
-        RESULTS / "README.md": render("results.md", runs=runs, references=REFERENCES),
-        ROOT / "docs" / "findings.md": render("findings.md", runs=runs),
+        RESULTS / "README.md": render("results.md", runs=runs, references=REFERENCES, made_with=made_with),
+        ROOT / "docs" / "findings.md": render("findings.md", runs=runs, made_with=made_with),
         ROOT / "README.md": HEADLINES.sub(lambda _: render("headlines.md", runs=runs), readme),
     }
 
