@@ -12,7 +12,9 @@ from lab.core.settings import Params, Settings
 class Model(ABC):
     """What a fit returns."""
 
-    diagnostics: dict[str, Any]  # JSON, about the fit; plain numbers become trial columns. It is not saved.
+    # JSON, about the fit; it is not saved. Plain numbers become trial columns. `learnt` is False for a fit
+    # that learnt nothing, and `trust` names a module that `Learner.load` will have to run.
+    diagnostics: dict[str, Any]
 
     @abstractmethod
     def predict(self, features: Any, threads: int = 1) -> np.ndarray:

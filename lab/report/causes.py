@@ -20,6 +20,7 @@ CAUSES = {
         "the winner was lucky (selection bias) or the test data are harder",
         "the test data proved easier",
     ),
+    "unselected": ("the validation data were easier than the test data", "the test data proved easier"),
     "averaging": ("averaging the fits did harm", "averaging several fits helps"),
     "refitting": ("the refitted model does worse", "the final model is trained on more data"),
 }
@@ -54,7 +55,7 @@ def causes(sample: SampleFindings) -> list[Cause]:
     terms["averaging"] = gap.bagging.times(-1)
     terms["refitting"] = Estimate(sample.winner.test.number - sample.expected.number)
     if len(sample.trials) == 1:  # nothing was selected
-        terms["unseparated"], terms["drift"] = None, gap.unseparated or gap.drift
+        terms["unseparated"], terms["unselected"] = None, gap.unseparated
     return [Cause(name, term.times(sample.metric.sign)) for name, term in terms.items() if term]
 
 

@@ -83,7 +83,9 @@ class Outcome:
         """`lead`, and how to get predictions, if this kind of study gives any."""
         if self.saved:
             numbered = ["--run", str(self.number)] if self.number else []
+            module = self.sample.evidence.last_search.references[FINAL_MODEL].diagnostics[0][0].get("trust")
             words = ["lab", "predict", str(self.folder), "FILE", "--out", "predictions.csv", *numbered]
+            words += ["--trust", module] if module else []
             known = self.folder is not None and str(self.folder).isprintable()
             return [
                 f"{lead} To predict: `{shell_line(words)}`" * known,

@@ -169,3 +169,8 @@ def test_the_offered_commands_run(cheap_run, churn_csv, tmp_path, monkeypatch):
         step = lab.load("my out").verdict[-1]
     assert {"--size", "--set"} <= set(offered)
     assert (tmp_path / "predictions.csv").exists()
+
+
+def test_without_a_holdout_one_trials_gap_is_not_blamed_on_drift():
+    why = report_of(evidence(drifting, trials=1, holdouts=())).verdict[1]
+    assert "too optimistic" in why and "drift" not in why

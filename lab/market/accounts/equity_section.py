@@ -100,7 +100,8 @@ def _against_holding(gain: Attribution, exposure: float | None, periods_per_year
     start += f": {bounded(net, signed=True)} percentage points."
     if exposure is None:
         return [f"It never trades, and its {start}"]
-    held, timing, costs = (rounded(term.value, net, signed=True) for term in terms)
+    finer = net.times(0.1)  # one more digit, so that the parts are seen to add up
+    held, timing, costs = (rounded(term.value, finer, signed=True) for term in terms)
     skill = " (no skill shown)" * (gain.timing.number > 0 and not gain.timing.positive)
     return [
         f"Its {start} Exposure ({exposure:z.0%} invested on average) contributes {held}, timing "

@@ -23,7 +23,7 @@ from lab.errors import InputError, LabError
 from lab.market.periods import Asset, Span
 from lab.market.rules import examples, look_ahead
 from lab.market.rules.source import find_module, find_strategy, module_name, pickled
-from lab.market.rules.strategy import Strategy, check_params, name_of
+from lab.market.rules.strategy import Strategy, StrategyError, check_params, name_of
 
 VERSION = 1
 CUTS = 8  # for every trial, on one asset
@@ -80,6 +80,8 @@ class RuleLearner(Learner):
             )
         with suppress(OSError):
             done.touch()
+        if self._address and self._address[0] != examples.__name__:
+            rule.diagnostics["trust"] = self._address[0].replace("__main__", "MODULE")
         return rule
 
     @classmethod
@@ -143,6 +145,10 @@ class Rule(Model):
         """The positions on all bars of each asset in turn."""
         strategy, rng = self.strategy, derive_rng("cuts", self.strategy.params)
         positions = [strategy(asset) for asset in assets]
+        if all(np.isnan(each).all() for each in positions):
+            raise StrategyError(
+                f"{strategy} gives no position on any bar. Is its warm-up too long for the data?"
+            )
         # The trials take turns among the assets, passing over those on which they never trade.
         turn = rng.permutation(len(assets))
         at = next((at for at in turn if np.nan_to_num(positions[at]).any()), turn[0])

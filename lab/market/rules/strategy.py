@@ -24,7 +24,7 @@ _FRAMES: WeakKeyDictionary[Asset, pd.DataFrame] = WeakKeyDictionary()  # copying
 
 
 class StrategyError(LabError):
-    """The function raised. That fails its trial, and not the run."""
+    """The function raised, or never took a position. That fails its trial, and not the run."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from lab.market.ledger import Rules, follow
 from lab.market.periods import Asset, Stretch
 from lab.market.rules.examples import crossover
 from lab.market.rules.learner import RuleLearner
+from lab.report.next_step import Outcome
 from lab.store.store import Store
 from lab.testing import LearnerCase, LearnerContract
 
@@ -259,3 +260,14 @@ def test_without_the_trading_extra_a_report_says_what_it_leaves_out(run, monkeyp
     done = run(folds=1)
     monkeypatch.setitem(sys.modules, "arch", None)
     assert "'trading' extra" in section(done, analyse(done)).warnings[0]
+
+
+def test_a_strategy_without_any_position_fails_and_does_not_pass_for_cash(run):
+    with pytest.raises(InputError, match="no position on any bar"):
+        run(space={"window": [5_000]})
+
+
+def test_the_offered_command_trusts_the_users_module(tmp_path):
+    results = lab.run(strategy=momentum, data=ONE, folds=1, out=tmp_path, jobs=1, report=False, quiet=True)
+    offer = Outcome(results.run, results.findings, tmp_path).use("Next.")[0]
+    assert offer.endswith(f"--trust {__name__}`")
