@@ -79,7 +79,7 @@ def main() -> int:
     found = {name: rates(done[name]) for name in names}
     print("| Scenario | Studies | Coverage, % | Alarms, % |\n| --- | ---: | --- | --- |")
     print(*(row(name, len(done[name]), found[name]) for name in names), sep="\n")
-    return int(any(rate.missed for each in found.values() for rate in each))
+    return int(any(not each or any(rate.missed for rate in each) for each in found.values()))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The scenarios. Each is a shipped study with a cheap learner and a small budget, run by `lab.run`."""
 
+import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ import lab
 from benchmarks.calibration import checks, learners
 from benchmarks.calibration.checks import Finished, Outcome, Outcomes, drift, edge, headline, metrics
 from benchmarks.calibration.worlds import Prices, Rows, Stocks
+from lab.errors import InputError
 
 SEEDS_A_TABLE = 50  # where a claim is about the next seed, so many studies share their train rows
 
@@ -71,19 +73,20 @@ class Scenario:
     share: float = 1.0  # of the studies that the others get
 
     def run(self, seed: int) -> dict[str, Outcome]:
+        """The outcome of each check; none if the lab refuses the table, or finds no eval score."""
         rng, options = self._rng(seed, 0), self.base | self.options
-        options["set"] = self.base["set"] | self.options.get("set", {})
+        options |= self._data(seed, rng) | {"set": self.base["set"] | self.options.get("set", {})}
         learners.register()
         learners.KEPT.clear()
         with tempfile.TemporaryDirectory() as out:
-            results = lab.run(
-                **options, **self._data(seed, rng), seed=seed, out=out, jobs=1, report=False, quiet=True
-            )
+            try:
+                results = lab.run(**options, seed=seed, out=out, jobs=1, report=False, quiet=True)
+            except InputError as error:
+                print(f"{self.name}, seed {seed}: {error}", file=sys.stderr)
+                return {}
             if failures := results.run.failures:
                 raise RuntimeError(f"A fit failed in {self.name}, seed {seed}: {failures[0]['error']}")
-            if (
-                results.findings.main.unscored
-            ):  # such as eval rows of one class; the report then claims nothing
+            if results.findings.main.unscored:
                 return {}
             study = Finished(results.findings.main, self.world, rng)
             return {name: outcome for check in self.checks for name, outcome in check(study)}

@@ -23,12 +23,18 @@ def own_registry(monkeypatch):
     monkeypatch.setattr(LEARNERS, "paths", dict(LEARNERS.paths))
 
 
-@pytest.mark.parametrize("name", ["walks", "classes", "threshold-weights", "seeds", "tpe", "rules", "agents"])
+@pytest.mark.parametrize("name", ["walks", "classes", "threshold-weights", "raced", "tpe", "rules", "agents"])
 def test_each_kind_of_scenario_gives_intervals_near_its_truths(name):
     intervals = [each for each in BY_NAME[name].run(0).values() if each.get("truth") is not None]
     assert intervals
     for each in intervals:
         assert abs(each["value"] - each["truth"]) <= each["high"] - each["low"] + 1e-12
+
+
+def test_the_gains_of_a_search_that_is_not_raced_are_left_to_other_seeds():
+    outcomes = BY_NAME["seeds"].run(0)
+    assert {each["truth"] for each in outcomes.values()} == {None}
+    assert outcomes["tuning gain"]["low"] < outcomes["tuning gain"]["high"]
 
 
 def test_the_stand_in_can_be_fooled_by_overlapping_labels():
