@@ -54,6 +54,11 @@ def make_folds(table: Table, data: TableData, study: Study, timing: Timing, rema
             pass  # too few rows, groups or times to share out; one fold may still do
     elif isinstance(study.folds, int) and study.folds > 1:
         return _several(table, study.folds, study, timing, remarks)
+    if table.classes and np.ptp(table.test.y) == 0:
+        raise InputError(
+            f"The test period has one class only, '{table.classes[int(table.test.y[0])]}', so nothing can be "
+            "scored on it. Make it longer, or test every row with --folds 5."
+        )
     fold = _purged(table.train, table.test, timing)
     remarks.left_out(len(table.train.y) - len(fold.train.y), "within the horizon before the test period")
     remarks.notes += [

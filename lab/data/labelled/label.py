@@ -214,8 +214,6 @@ def _multiclass(train: pd.Series, test: pd.Series, data: TableData, remarks: Rem
     later, later_classes = _later_classes(test, levels, closed=True)
     y_test = order.get_indexer(later_classes)[later.codes]
     words = tuple(names[key] for key in order)
-    if not np.ptp(y_test):
-        raise InputError(f"The test period has one class only: '{train.name}' is '{words[y_test[0]]}'.")
     shares = np.bincount(np.r_[y, y_test]) / (len(y) + len(y_test))
     remarks.notes.append(
         f"The label '{train.name}' has {count} classes: {quoted(list(map(str, words)), 12)}. "
@@ -238,13 +236,12 @@ def _binary(train: pd.Series, test: pd.Series, levels: Levels, data: TableData, 
     ours = np.asarray(classes == positive)
     y, y_test = ours[levels.codes], np.asarray(later_classes == positive)[later.codes]
     shown = levels.names[int(np.argmax(ours * levels.counts))]
-    for period, labels, least in (("train", y, MIN_CLASS_ROWS), ("test", y_test, 1)):
-        if (fewer := min(labels.sum(), (~labels).sum())) < least:
-            held = f"only {fewer} of the rarer class" if fewer else "one class only"
-            raise InputError(
-                f"The {period} period has {held}: '{train.name}' is '{shown}' in {labels.sum():,} of its "
-                f"{len(labels):,} rows. It needs at least {least} of each class."
-            )
+    if (fewer := min(y.sum(), (~y).sum())) < MIN_CLASS_ROWS:
+        held = f"only {fewer} of the rarer class" if fewer else "one class only"
+        raise InputError(
+            f"The train period has {held}: '{train.name}' is '{shown}' in {y.sum():,} of its {len(y):,} "
+            f"rows. It needs at least {MIN_CLASS_ROWS} of each class."
+        )
     remarks.notes.append(
         f"The label is '{train.name}', and the positive one is '{shown}': "
         f"{np.r_[y, y_test].mean():.1%} of the rows."

@@ -231,7 +231,6 @@ def test_a_label_of_many_numbers_is_a_regression_and_one_of_two_can_be():
         (churn()[:40], {}, "Too few rows"),
         (churn(day="2024-01-01"), {}, "the same time"),
         (churn(churned="no"), {}, "one class only"),
-        (churn(churned=np.where(LATER, "no", cycle("yes", "no"))), {}, "test period has one class only"),
         (churn(churned=np.where(LATER, "maybe", cycle("yes", "no"))), {}, "row 160.*holds 'maybe'"),
         (churn(churned=["yse", *cycle("yes", "no")[1:]]), {}, "3 values.*row 0.*holds 'yse'"),
         (churn(churned=[99, *cycle(0, 1)[1:]]), {}, "3 values.*holds '99'"),
