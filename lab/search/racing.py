@@ -5,7 +5,7 @@ import math
 from lab.search.rounds import Rounds, Standing, best_first, extend
 
 GROWTH = 3  # of the repeats, from one rung to the next
-SURVIVING = 0.4  # of the trials, at each rung
+SURVIVING = (0.4, 0.4, 0.25)  # of the trials, at each rung; by the third, their order is well known
 FEWEST = 3
 
 
@@ -22,7 +22,8 @@ def race(standings: list[Standing], steps: list[int]) -> Rounds[list[Standing]]:
         standings = best_first(standings)
         # Eval rows without a rare class may give no trial a score, and then there is nothing to cut by.
         if repeats < steps[-1] and standings[0].mean > -math.inf:
-            kept = max(math.ceil(SURVIVING * len(standings)), FEWEST)
+            share = SURVIVING[min(round(math.log(repeats, GROWTH)), len(SURVIVING) - 1)]
+            kept = max(math.ceil(share * len(standings)), FEWEST)
             leaders = {each.trial.learner: each for each in reversed(standings)}.values()
             standings = [each for place, each in enumerate(standings) if place < kept or each in leaders]
     return standings

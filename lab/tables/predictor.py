@@ -76,7 +76,8 @@ class TablePredictor(Predictor):
             rows = np.ascontiguousarray(x[start : start + CHUNK])
             for member in self.members:
                 total[start : start + CHUNK] += member.model.predict(rows, pa.cpu_count())
-        total /= len(self.members)
+        # The members' probabilities are float32, so those of several classes are made to add up again.
+        total /= total.sum(axis=1, keepdims=True) if classes > 2 else len(self.members)
         return total
 
     def _decide(self, output: np.ndarray) -> np.ndarray:

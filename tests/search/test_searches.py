@@ -117,3 +117,8 @@ def test_a_space_takes_scipys_and_optunas_distributions(given, twin):
     dimension = Dimension.model_validate(Dimension.model_validate(given).model_dump())
     for quantile in np.random.default_rng(0).random(20):
         assert dimension.at(quantile) == pytest.approx(twin.ppf(quantile), rel=1e-5)
+
+
+def test_later_rungs_keep_a_quarter(cheap_run):
+    repeats = cheap_run(trials=100, repeats=20, race=True, size=300).cells.groupby("trial").size()
+    assert repeats.value_counts().to_dict() == {1: 60, 3: 24, 9: 12, 20: 4}
