@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
 
 from lab.core.settings import Params
+from lab.stats.search import merit
 
 Rows = Sequence[Sequence[dict[str, Any]]]  # [candidate][split]: what scikit-learn found, or an `error`
 
@@ -57,5 +58,5 @@ def cv_results(search: Any, candidates: Sequence[Params], rows: Rows) -> dict[st
 
 
 def _ranks(means: np.ndarray, reached: np.ndarray) -> np.ndarray:
-    merit = reached * (len(means) + 1) + rankdata(np.nan_to_num(means, nan=-np.inf), method="min")
-    return rankdata(-np.where(np.isnan(means), 0, merit), method="min").astype(np.int32)
+    """Trials without a score share the last rank."""
+    return rankdata(-np.nan_to_num(merit(means, reached), nan=-1), method="min").astype(np.int32)
