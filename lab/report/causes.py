@@ -32,10 +32,6 @@ class Cause:
     size: Estimate  # positive where it makes validation too optimistic
 
     @property
-    def clear(self) -> bool:
-        return self.size.positive or self.size.negative
-
-    @property
     def text(self) -> str:
         return CAUSES[self.name][self.size.number < 0]
 
@@ -70,12 +66,12 @@ def difference(sample: SampleFindings) -> Part:
     whole, cause = optimism(sample), main_cause(sample)
     if cause is None:
         return ["Validation and test agree."] * (whole.value == 0)
-    if whole.has_interval and not (whole.positive or whole.negative):
+    if whole.has_interval and not whole.significant:
         noise = "The gap between validation and test is small enough to be noise"
         flatters = f"{noise}, though it is {bounded(cause.size)} larger because {cause.text}."
         return [flatters * cause.size.positive, f"{noise}."]
     way = "optimistic" if whole.number > 0 else "pessimistic"
     size = rounded(abs(whole.number), sample.expected)
-    how = "mainly" if whole.has_interval and cause.clear else "probably"
+    how = "mainly" if whole.has_interval and cause.size.significant else "probably"
     verb = "was" if whole.has_interval else "looks"
     return [f"Validation {verb} too {way} by {size}, {how} because {cause.text}."]

@@ -95,7 +95,7 @@ def tuning(sample: SampleFindings) -> Part:
     if gain.value is None:
         return ["There is no untuned model or other trial to compare it with."]
     here = " in this run" * isinstance(gain.reason, Fixed)
-    if gain.positive or gain.negative:
+    if gain.significant:
         did, way, size = ("helped", "better", gain) if gain.positive else ("hurt", "worse", gain.times(-1))
         said = f"Tuning {did}{here}: on test, the winner is {way} than {rival} by {bounded(size)}."
     else:

@@ -55,7 +55,7 @@ def supported(estimate: Estimate) -> int:
         size = abs(estimate.number)
         return min(2 - math.floor(math.log10(size)), MAX_DECIMALS) if 0 < size < math.inf else 2
     places = -math.floor(math.log10(reach / 3))
-    if estimate.positive or estimate.negative:
+    if estimate.significant:
         places = max(places, -math.floor(math.log10(1.9 * min(map(abs, ends), default=1))))
     return min(places, MAX_DECIMALS)
 

@@ -65,6 +65,11 @@ class Estimate:
     def negative(self) -> bool:
         return self.high is not None and self.high < 0
 
+    @property
+    def significant(self) -> bool:
+        """The interval leaves out zero."""
+        return self.positive or self.negative
+
     def columns(self, name: str) -> dict[str, float]:
         """For a DataFrame, with NaN for null."""
         values = {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}

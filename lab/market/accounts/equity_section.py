@@ -96,7 +96,7 @@ def _against_holding(gain: Attribution, exposure: float | None, periods_per_year
         return ["The winner earns just what buy-and-hold does."]
     net, *terms = (term.times(100 * periods_per_year / BASIS_POINTS) for term in gain)
     reading = "higher" if net.positive else "lower" if net.negative else "not significantly different"
-    start = f"yearly return is {reading}{' than' if net.positive or net.negative else ' from'} buy-and-hold's"
+    start = f"yearly return is {reading}{' than' if net.significant else ' from'} buy-and-hold's"
     start += f": {bounded(net, signed=True)} percentage points."
     if exposure is None:
         return [f"It never trades, and its {start}"]

@@ -79,7 +79,7 @@ def _determinism(duels: list[Duel]) -> str:
         found = "No trial that uses chance beat its policy's best deterministic version"
     idle = [duel.policy for duel in duels if duel.twin_fit == 0 and duel.fit < 0]
     never = f" (for {listing(idle)}, the best is never to trade)" if idle else ""
-    clear = sum(duel.twin_lead.positive or duel.twin_lead.negative for duel in duels)
+    clear = sum(duel.twin_lead.significant for duel in duels)
     return (
         f"{found} on the fit episodes{never}. On the test episodes, the best versions with and without "
         f"chance differ beyond noise in {clear} of {count(len(duels), 'case')}."

@@ -24,7 +24,7 @@ def _answer(findings: RunFindings) -> list[str]:
     if isinstance(rule, Missing) or (gain := rule.gain).value is None:
         return []
     start = f"Averaging the top {len(rule.picks[0])} trials"
-    if gain.positive or gain.negative:
+    if gain.significant:
         did, size = ("better", gain) if gain.positive else ("worse", gain.times(-1))
         return [f"{start} does {did} than the selected one by {bounded(size)}{scope(gain)}"]
     return [f"{start} makes no clear difference: its gain over the selected one is {bounded(gain, True)}."]

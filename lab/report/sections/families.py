@@ -46,7 +46,7 @@ def _lead(found: Families) -> str:
 
 def _mixing(found: Families) -> str:
     gain = found.mix_gain
-    if not (gain.positive or gain.negative):
+    if not gain.significant:
         return "Averaging the families makes no clear difference."
     did, size = ("gains", gain) if gain.positive else ("loses", gain.times(-1))
     return f"Averaging the families {did} {bounded(size)} against the selected trial{scope(gain)}"

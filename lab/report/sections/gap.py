@@ -37,7 +37,9 @@ def _answer(findings: RunFindings) -> list[str]:
         f"The selected trial scored {rounded(pick.eval.value, pick.test)} on validation and "
         f"{rounded(pick.test.value, pick.test)} on test, so validation was {bounded(size)} {way}."
     )
-    clear = sorted((cause for cause in causes(sample) if cause.clear), key=lambda c: -abs(c.size.number))
+    clear = sorted(
+        (cause for cause in causes(sample) if cause.size.significant), key=lambda c: -abs(c.size.number)
+    )
     named = [
         f"{rounded(abs(cause.size.number), cause.size)} {'better' if cause.size.positive else 'worse'} "
         f"because {cause.text}"

@@ -30,7 +30,7 @@ def _answer(findings: Findings) -> list[str]:
         return [spell(sample.unscored)]
     pearson, name = sample.pearson, 'Validation ("eval" in the tables and figures)'
     reading = "is not shown to predict"
-    if pearson.positive or pearson.negative:
+    if pearson.significant:
         reading = "predicts" if pearson.positive else "is misleading about"
     first = f"{name} {reading} which trials do well on test: the two scores correlate {bounded(pearson)}."
     if pearson.value is None:
