@@ -234,6 +234,7 @@ class Task(ABC):
     references: ClassVar[dict[str, dict[str, Any]]] = {}  # by role, the [learner] section of a plain rival
     repeatable: ClassVar[bool] = True  # False: every repeat would be the same, so there is one
     predictor: ClassVar[str] = ""  # "module:Class" of its Predictor
+    subject: ClassVar[str] = "model"  # what the verdict calls the thing that was tuned
     # Tables of a run, each by name as "module:function". `function(run, findings)` takes what a report
     # section takes, and gives a DataFrame, or None if this run has none. The table is then `results.NAME`,
     # and NAME.csv in the output folder. An index is written if it has a name.
@@ -248,6 +249,11 @@ class Task(ABC):
     @abstractmethod
     def sample(self, size: int, draw: int) -> Sample:
         """Raises InputError, naming the largest size there is, if `size` is beyond the data."""
+
+    @classmethod
+    def unseen_test(cls, study: Study) -> dict[str, Any]:
+        """If this study's test data are not out of sample, the settings that would make them so."""
+        return {}
 
     def folds(self, size: int, draw: int) -> list[Sample]:
         """A sample for each fold, numbered from 0, and then any final one."""

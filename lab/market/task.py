@@ -34,6 +34,7 @@ class PricesTask(Task):
 
 class MarketTask(PricesTask):
     Options = MarketOptions
+    subject = "agent"
 
     def __init__(self, study: Study) -> None:
         options = MarketOptions.parse(study.settings("task"), "task")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lab.analysis.sample import SampleFindings
 from lab.report.brief import Part
-from lab.report.wording import bounded, rounded
+from lab.report.wording import rounded
 from lab.stats.estimate import Estimate, Missing
 
 # What each term of the gap means where it makes validation too optimistic, and where too pessimistic.
@@ -68,8 +68,8 @@ def difference(sample: SampleFindings) -> Part:
         return ["Validation and test agree."] * (whole.value == 0)
     if whole.has_interval and not whole.significant:
         noise = "The gap between validation and test is small enough to be noise"
-        flatters = f"{noise}, though it is {bounded(cause.size)} larger because {cause.text}."
-        return [flatters * cause.size.positive, f"{noise}."]
+        shown = cause.size.positive and cause.name != "unseparated"  # which names no single cause
+        return [f"{noise}. Even so, there is evidence that {cause.text}." * shown, f"{noise}."]
     way = "optimistic" if whole.number > 0 else "pessimistic"
     size = rounded(abs(whole.number), sample.expected)
     how = "mainly" if whole.has_interval and cause.size.significant else "probably"

@@ -4,10 +4,11 @@ The verdict's next step is the first of these that applies:
 
 - If fits failed or the run is unfinished, run it again.
 - After a shuffled control there is nothing to do. If it beat the baselines, try another `--seed`.
+- If the test data are not out of sample, run the study with a split under which they are.
 - If the score is undefined or has no interval, get more data. If it is perfect, look for a leak.
 - If drift is clearly the main reason for the difference, find what changed and retrain on recent data.
 - If the score does not beat a baseline, get the test data that would show its lead. If that takes over ten
-  times as much, only other signals would help.
+  times as much, only other features or signals would help.
 - If there is no model, half of the data is unused and no sweep speaks against it, double `--size`.
 - If twice the data clearly gained, collect more.
 - If twice the trials clearly gained, or there was one trial, raise `--trials` where the space holds more.
@@ -19,14 +20,16 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from lab.analysis.edge import Baseline
 from lab.analysis.evidence import Run
 from lab.analysis.findings import RunFindings
 from lab.analysis.sample import SampleFindings
 from lab.core.registry import TASKS
 from lab.core.sizes import format_size
 from lab.core.study import MAX_REPEATS, MAX_TRIALS, Budget
-from lab.core.task import FINAL_MODEL
+from lab.core.task import FINAL_MODEL, Task
 from lab.errors import InputError
 from lab.report.brief import Part
 from lab.report.causes import main_cause, optimism
@@ -34,7 +37,6 @@ from lab.report.wording import rounded
 from lab.search.trials import make_trials
 from lab.shell import shell_line
 from lab.stats.estimate import Estimate, Missing
-from lab.stats.reasons import Why
 
 MOST_DATA = 10  # times as much; an edge that needs more to be shown is not worth waiting for
 
@@ -51,6 +53,10 @@ class Outcome:
         return self.findings.main
 
     @property
+    def task(self) -> type[Task]:
+        return TASKS[self.run.study.task["name"]]
+
+    @property
     def saved(self) -> int:
         """How many trials the saved model averages; 0 if there is none."""
         final = self.sample.evidence.last_search.references.get(FINAL_MODEL)
@@ -62,15 +68,16 @@ class Outcome:
     def gain(self, lever: str) -> Estimate:
         return next((each.gain for each in self.findings.levers if each.name == lever), Estimate(None))
 
-    def again(self, lead: str, option: str = "", value: object = "") -> Part:
-        """`lead`, and how to run the study again with this option."""
+    def again(self, lead: str, option: str = "", value: Any = "") -> Part:
+        """`lead`, and how to run the study again with this option. The value of `set` is a dict."""
         command = self.run.command
         if not command:
-            argument = f"set={ {'model': 1} }" if option == "set" else f"{option}={value!r}"
-            return [f"{lead}: make the same call {f'with {argument}' if option else 'again'}."]
+            return [f"{lead}: make the same call {f'with {option}={value!r}' if option else 'again'}."]
         if not option:
             return [f"{lead}: `{command}`" * command.isprintable(), f"{lead}: run the same command again."]
-        if option != "set":  # quoted text is matched first, and so left alone
+        if option == "set":
+            value = " --set ".join(f"{key}={each}" for key, each in value.items())
+        else:  # quoted text is matched first, and so left alone
             earlier = rf"""('[^']*'|"[^"]*")| --{option} \S+"""
             command = re.sub(earlier, lambda found: found[1] or "", command)
         change = f"--{option} {value}"
@@ -91,9 +98,8 @@ class Outcome:
                 f"{lead} To predict: `{shell_line(words)}`" * known,
                 f"{lead} To predict, use `lab predict`.",
             ]
-        study = self.run.study
-        if not study.model and TASKS[study.task["name"]].predictor and len(self.findings.samples) == 1:
-            return self.again(f"{lead} To save a model", "set", "model=1")
+        if not self.run.study.model and self.task.predictor and len(self.findings.samples) == 1:
+            return self.again(f"{lead} To save a model", "set", {"model": 1})
         return [lead]
 
 
@@ -117,16 +123,33 @@ def _control(outcome: Outcome) -> Part:
     return ["There is nothing to do next: this control shuffles the data, to show what luck alone finds."]
 
 
+def _in_sample(outcome: Outcome) -> Part:
+    if not (settings := outcome.task.unseen_test(outcome.run.study)):
+        return []
+    return outcome.again("Next, test on data that played no part in the search", "set", settings)
+
+
+def _distrust(outcome: Outcome, when: str = "") -> str:
+    """Names the baselines that were not beaten, unless it is chance."""
+    rivals = [baseline.name for baseline in _unbeaten(outcome.sample) if baseline.name != "chance"]
+    aim = f" to beat {' or '.join(rivals)}" * bool(rivals)
+    return f"Do not {when}rely on this {outcome.task.subject}{aim}."
+
+
+def _unbeaten(sample: SampleFindings) -> list[Baseline]:
+    return [] if isinstance(sample.baselines, Missing) else [b for b in sample.baselines if not b.beaten]
+
+
 def _measure(outcome: Outcome) -> Part:
     sample = outcome.sample
     if sample.unscored:
         return ["Next, get more data, so that every split has enough of each outcome to be scored."]
-    if sample.expected.has_interval or not sample.selected_learnt or sample.beats_baseline is False:
-        return []
-    if sample.expected.reason == Why.AT_LIMIT:
+    if sample.expected.value == sample.metric.bounds[sample.metric.higher_is_better]:
         return [
             "Next, check that no input gives the answer away, since a perfect score usually means a leak."
         ]
+    if sample.expected.has_interval or not sample.selected_learnt or sample.beats_baseline is False:
+        return []
     return [
         "Next, get more independent test data (more days, groups or rows); these are too few to judge by."
     ]
@@ -137,25 +160,25 @@ def _drift(outcome: Outcome) -> Part:
     if not (cause and cause.name == "drift" and cause.size.positive and optimism(outcome.sample).positive):
         return []
     lead = "Next, find what changed in the data, and retrain on recent data."
-    return outcome.use(lead) if outcome.sample.beats_baseline else [f"Do not rely on this model. {lead}"]
+    return outcome.use(lead) if outcome.sample.beats_baseline else [f"{_distrust(outcome)} {lead}"]
 
 
 def _no_edge(outcome: Outcome) -> Part:
     sample = outcome.sample
     if sample.beats_baseline is not False and sample.selected_learnt:
         return []
-    unbeaten = [] if isinstance(sample.baselines, Missing) else [b for b in sample.baselines if not b.beaten]
     # The smallest edge that a test can show shrinks with the root of the amount of data.
     needed = [
         (b.detectable / b.edge.number) ** 2 if b.detectable and b.edge.number > 0 else math.inf
-        for b in unbeaten
+        for b in _unbeaten(sample)
     ]
     if sample.selected_learnt and (times := max(needed, default=math.inf)) <= MOST_DATA:
         return [
-            f"Do not rely on this model yet. Next, get about {math.ceil(times)} times as much test data, "
-            "which would show whether its lead is real."
+            f"{start} Next, get about {math.ceil(times)} times as much test data, to see if its lead is real."
+            for start in (_distrust(outcome, "yet "), "Do not rely on it yet.")
         ]
-    lead = "Do not rely on this model. Nothing suggests that more tuning would help; try other signals."
+    other = "features" if outcome.task.subject == "model" else "signals"
+    lead = f"{_distrust(outcome)} Nothing suggests that more tuning would help; try other {other}."
     least = sample.detectable_edge
     if not least or not sample.selected_learnt:
         return [lead]
@@ -204,4 +227,15 @@ def _stop(outcome: Outcome) -> Part:
     return outcome.use("Next, stop tuning: nothing here suggests that more would help.")
 
 
-RULES = (_finish, _control, _measure, _drift, _no_edge, _more_data, _more_trials, _more_repeats, _stop)
+RULES = (
+    _finish,
+    _control,
+    _in_sample,
+    _measure,
+    _drift,
+    _no_edge,
+    _more_data,
+    _more_trials,
+    _more_repeats,
+    _stop,
+)

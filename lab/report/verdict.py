@@ -28,7 +28,9 @@ def verdict(outcome: Outcome, gain: Part = ()) -> list[str]:
         return compose([["No trial has a validation score, so none was selected."], next_step(outcome)])
     where = sample_title(outcome.findings, sample) if len(outcome.findings.samples) > 1 else ""
     compared = [] if sample.unscored else [difference(sample), _gain(sample, gain)]
-    return compose([expectation(sample, where), *compared, _winner(outcome), next_step(outcome)])
+    study, task = outcome.run.study, outcome.task
+    first = expectation(sample, where, task.subject, not (study.control or task.unseen_test(study)))
+    return compose([first, *compared, _winner(outcome), next_step(outcome)])
 
 
 def _gain(sample: SampleFindings, offered: Part) -> Part:
@@ -37,8 +39,10 @@ def _gain(sample: SampleFindings, offered: Part) -> Part:
     return offered if offered and words(offered[-1]) <= MAX_BRIEFEST else [*offered, *tuning(sample)]
 
 
-def expectation(sample: SampleFindings, where: str = "") -> Part:
-    """`where` names the sample, if it is one of several."""
+def expectation(
+    sample: SampleFindings, where: str = "", subject: str = "model", forecast: bool = True
+) -> Part:
+    """`where` names the sample, if it is one of several. Only a `forecast` says what new data would score."""
     expected, seen = sample.expected, sample.winner.eval.value
     if expected.value is None:
         return [f"Validation gave a score of {rounded(seen)}, but the score is undefined on the test data."]
@@ -46,7 +50,7 @@ def expectation(sample: SampleFindings, where: str = "") -> Part:
     score = bounded(expected, named=True) + " (no confidence interval)" * (not expected.has_interval)
     label = re.sub(r"\bbp\b", "basis points", metric.label) if nameable(metric.label) else "score"
     label += " (lower is better)" * (not metric.higher_is_better)
-    whose = f"{f'At size {where}, the' if where else 'The'} {'model' if sample.model else 'winner'}'s"
+    whose = f"{f'At size {where}, the' if where else 'The'} {subject if sample.model else 'winner'}'s"
     readings = ((True, "beats", " and "), (False, "is not significantly better than", " or "))
     claims = [
         f"{verb} {joint.join(rivals)}"
@@ -58,9 +62,12 @@ def expectation(sample: SampleFindings, where: str = "") -> Part:
         against = ", since it learnt nothing: the data hold no signal, or its settings are too strict"
     brief = {True: ", which beats the baselines", False: ", which shows no edge"}
     said = f"validation said {rounded(seen, expected)}."
+    advice = "Expect that on similar data" if forecast else "That is no forecast for new data"
+    if forecast and not expected.has_interval:
+        advice = "New data may score quite differently"
     return [
-        f"{whose} test {label} is {score}{against}. Expect that on similar data; {said}",
-        f"Expect a score of {score}{brief.get(sample.beats_baseline, '')}; {said}",  # type: ignore[arg-type]
+        f"{whose} test {label} is {score}{against}. {advice}; {said}",
+        f"The test score is {score}{brief.get(sample.beats_baseline, '')}; {said}",  # type: ignore[arg-type]
     ]
 
 
@@ -111,6 +118,8 @@ def _span(gain: Estimate) -> str:
         "" if end is None else f"{rounded(abs(end), gain)} {'worse' if end < 0 else 'better'}"
         for end in (gain.value, gain.low, gain.high)
     )
+    if not any((gain.value, gain.low, gain.high)):
+        return "no better"
     return f"between {low} and {high}" if low and high and gain.low != gain.high else value
 
 
@@ -152,12 +161,13 @@ def _winner(outcome: Outcome) -> Part:
     place = "the output folder"
     if (folder := outcome.folder) and str(folder).isprintable():
         place = f"run {outcome.number} of {folder}" if outcome.number else str(folder / "model")
-    model = f"The model is in {place}."
+    subject = outcome.task.subject
+    model = f"The {subject} is saved in {place}."
     if members > 1:
-        model = f"The model in {place} averages the best {members} trials' predictions."
+        model = f"The {subject} in {place} averages the best {members} trials' predictions."
     return [
         *(f"{text} {model}" for text in fuller if text),
-        f"{briefest} The model is in the output folder.",
+        f"{briefest} The {subject} is in the output folder.",
     ]
 
 

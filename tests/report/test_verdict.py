@@ -174,3 +174,16 @@ def test_the_offered_commands_run(cheap_run, churn_csv, tmp_path, monkeypatch):
 def test_without_a_holdout_one_trials_gap_is_not_blamed_on_drift():
     why = report_of(evidence(drifting, trials=1, holdouts=())).verdict[1]
     assert "too optimistic" in why and "drift" not in why
+
+
+def test_only_a_real_score_with_an_interval_is_one_to_expect():
+    run = run_of(small())
+    control = replace(run, study=run.study.model_copy(update={"control": "shuffled"}))
+    firsts = [
+        verdict(Outcome(each, analyse(each)))[0] for each in (run, control, run_of(CASES["few blocks"]()))
+    ]
+    assert ["Expect that" in first for first in firsts] == [True, False, False]
+
+
+def test_a_perfect_score_sends_the_reader_to_look_for_a_leak():
+    assert "leak" in report_of(CASES["perfect"]()).verdict[-1]

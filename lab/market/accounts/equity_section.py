@@ -95,19 +95,17 @@ def _against_holding(gain: Attribution, exposure: float | None, periods_per_year
     if not any(term.value for term in gain):
         return ["The winner earns just what buy-and-hold does."]
     net, *terms = (term.times(100 * periods_per_year / BASIS_POINTS) for term in gain)
-    reading = "higher" if net.positive else "lower" if net.negative else "not significantly different"
-    start = f"yearly return is {reading}{' than' if net.significant else ' from'} buy-and-hold's"
-    start += f": {bounded(net, signed=True)} percentage points."
+    start = f"yearly return minus buy-and-hold's is {bounded(net, signed=True)} percentage points"
+    start += "." if net.significant else ", which may be noise."
     if exposure is None:
-        return [f"It never trades, and its {start}"]
+        return [f"The winner never trades, and its {start}"]
     finer = net.times(0.1)  # one more digit, so that the parts are seen to add up
     held, timing, costs = (rounded(term.value, finer, signed=True) for term in terms)
     skill = " (no skill shown)" * (gain.timing.number > 0 and not gain.timing.positive)
-    return [
-        f"Its {start} Exposure ({exposure:z.0%} invested on average) contributes {held}, timing "
-        f"{timing}{skill} and costs {costs}.",
-        f"Its {start} Exposure contributes {held}.",
-    ]
+    start = f"The winner's {start}"
+    invested = f"{exposure:z.0%} invested on average"
+    parts = f"{held} comes from being {invested}, {timing} from timing{skill} and {costs} from costs"
+    return [f"{start} Of that, {parts}.", f"{start} It is {invested}.", start]
 
 
 def _left_alone(pool: TradingPool, output: np.ndarray) -> list[str]:

@@ -1,7 +1,7 @@
 """The episodes task: one asset's daily prices, cut into fit, eval and test episodes."""
 
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -61,6 +61,7 @@ class EpisodesTask(Task):
     Pool = EpisodesPool
     sections = ("bands", "equity", "costs", "backtest")
     tables = TABLES
+    subject = "policy"
 
     def __init__(self, study: Study) -> None:
         options = EpisodesOptions.parse(study.settings("task"), "task")
@@ -107,6 +108,10 @@ class EpisodesTask(Task):
         if study.control:
             mark_control(self.understanding)
         self._sample = partial(EpisodesSample, price, prices.times, rules, metric, layout, options.split)
+
+    @classmethod
+    def unseen_test(cls, study: Study) -> dict[str, Any]:
+        return {"task.split": "disjoint"} if study.task.get("split") == "published" else {}
 
     def sample(self, size: int, draw: int) -> Sample:
         smallest = self.default_size - self._blocks[FIT].stop + self._days

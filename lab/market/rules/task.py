@@ -16,6 +16,7 @@ MIN_PAST = 60  # bars to select on
 class RulesTask(PricesTask):
     Options = PricesOptions
     repeatable = False
+    subject = "rule"
 
     def __init__(self, study: Study) -> None:
         market = Market(study, PricesOptions.parse(study.settings("task"), "task"), 0, MIN_PAST)

@@ -46,7 +46,10 @@ def test_a_duel_compares_the_best_fit_gains_with_and_without_chance(results):
 def test_the_other_split_is_what_a_run_under_it_selects(tmp_path):
     certain = {"space": {"policy": ["thresholds"], "buy_at": [0.3, 1, 2], "sell_at": [0.5, 1.5]}}
     disjoint = run(tmp_path / "disjoint", **certain)
-    selected = run(tmp_path / "published", **certain, **{"task.split": "published"}).findings.main.selected
+    published = run(tmp_path / "published", **certain, **{"task.split": "published"})
+    selected = published.findings.main.selected
+    assert "no forecast" in published.verdict[0] and "task.split=disjoint" in published.verdict[-1]
+    assert "Expect that" in disjoint.verdict[0] and "rely on this policy to beat" in disjoint.verdict[-1]
     splits = disjoint.summary["bands"]["splits"]
     assert splits["published"]["trial"] == selected.trial
     assert splits["published"]["test"]["value"] == pytest.approx(selected.test.value)
