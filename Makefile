@@ -2,11 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 STUDY ?= flights
-BENCH ?= commands gbm tuning racing expected_score predict suite report load agents agents_learning bands transformer backtest calibration
+BENCH ?= commands gbm scorer tuning racing expected_score predict suite report load agents agents_learning bands transformer backtest calibration
 
 # A table study needs neither JAX nor the price data, so it does not wait for them to install.
 STUDY_FILE := $(firstword $(wildcard experiments/$(STUDY).toml $(STUDY)))
-EXTRA := $(if $(STUDY_FILE),$(shell grep -Eq '^name *= *"(market|episodes|forex)"' "$(STUDY_FILE)" && echo trading))
+EXTRA := $(if $(STUDY_FILE),$(shell grep -Eq '^name *= *"(market|rules|episodes|forex)"' "$(STUDY_FILE)" && echo trading))
 option = $(if $($(1)),$(2) "$($(1))")
 
 .PHONY: help experiment reproduce test lint docs bench

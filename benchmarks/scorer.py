@@ -23,8 +23,8 @@ Case = tuple[Any, np.ndarray]
 
 def flights(smoke: bool) -> Iterator[Case]:
     plan = plan_of({"size": "10K" if smoke else "100K", "trials": 1, "repeats": 1})
-    inputs = plan.samples[0].inputs(cells_of(plan)[0].split)
-    x = np.vstack([inputs.x_eval, *inputs.x_pools.values()])
+    sample, split = plan.samples[0], cells_of(plan)[0].split
+    inputs, x = sample.inputs(split), np.vstack([*sample.features(split).values()])
     learner = GbmLearner({"max_rounds": 10 if smoke else 10_000})
     for leaves, rate in ((100, 0.1), (1000, 0.1), (1000, 0.03)):
         yield learner.train(inputs, {"num_leaves": leaves, "learning_rate": rate}, seed=0), x
