@@ -186,8 +186,8 @@ def _no_edge(outcome: Outcome) -> Part:
     return [f"{lead} Only more data could reveal a lead below {size}.", lead]
 
 
-def _half(gain: Estimate) -> str:
-    return f"using half scored {rounded(gain.value, gain)} worse"
+def _half(gain: Estimate, amount: str = "many") -> str:
+    return f"half as {amount} scored {rounded(gain.value, gain)} worse"
 
 
 def _more_data(outcome: Outcome) -> Part:
@@ -198,7 +198,7 @@ def _more_data(outcome: Outcome) -> Part:
         return outcome.again("Next, train on more of the data", "size", format_size(2 * size))
     if not gain.positive:
         return []
-    return outcome.use(f"Next, collect more data, since {_half(gain)}.")
+    return outcome.use(f"Next, collect more data, since {_half(gain, 'much')}.")
 
 
 def _more_trials(outcome: Outcome) -> Part:
