@@ -15,7 +15,7 @@ from lab.errors import LabError
 from lab.learners.gbm.learner import GbmLearner
 from lab.learners.sklearn import SklearnLearner
 from lab.market.actions import ActionScheme
-from lab.market.agents.recorder import Curves
+from lab.market.agents.recorder import Recorder
 from lab.market.inputs import Block, MarketInputs, Scaler
 from lab.tables.inputs import TableInputs
 
@@ -161,7 +161,7 @@ class Forecaster(StandIn):
         view = inputs.view(params["features"], 1, params["fit_rows"])
         slopes = view.fit.x.T @ np.diff(np.log(view.fit.price))
         noise = params["noise"] * slopes.std() * np.random.default_rng(seed).normal(size=len(slopes))
-        model, curves = Forecast(view.scaler, inputs.scheme, slopes + noise), Curves(view, "net")
+        model, curves = Forecast(view.scaler, inputs.scheme, slopes + noise), Recorder(view, "net")
         curves.record(1, model.table)
         model.diagnostics = {
             "train_rows": len(view.fit.x),

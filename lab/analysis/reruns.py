@@ -61,7 +61,7 @@ class Reruns:
     def claim(self, gain: Estimate, rerun: Callable[[], np.ndarray], df: int = 0) -> Estimate:
         """`gain`, which holds the models fixed, as a claim about the procedure, where that can be made.
 
-        `rerun` gives the same gain in each rerun, such as a difference of `scores` or of `of_trial`.
+        `rerun` gives the same gain in each rerun, such as a difference of `scores` or of `of_rival`.
         `df` are the degrees of freedom, if it rests on fewer things than the search has trials or repeats.
         """
         if not gain.has_interval:
@@ -116,12 +116,8 @@ class Reruns:
             folds, [[shares(*pair) for pair in zip(folds, row, strict=True)] for row in self.each]
         )
 
-    def of_trial(self, position: int) -> np.ndarray:
-        """In each rerun, the bagged test score of one trial, which nothing selects."""
-        return self.of_rival(self.test.folds, [{position: 1.0}] * len(self.test.folds))
-
     def of_rival(self, folds: Sequence[Fold], picks: Sequence[Members]) -> np.ndarray:
-        """As `of_trial`, for cells beside the search. If they have its repeats, they share those drawn."""
+        """As `scores`, for picks beside the search. If they have its repeats, they share those drawn."""
 
         def shares(fold: Fold, members: Members, rerun: Rerun) -> np.ndarray:
             cells = np.zeros((len(fold.trials), fold.repeats))

@@ -12,12 +12,11 @@ import pandas as pd
 from lab.analysis.findings import Findings
 from lab.analysis.search import SearchFindings
 from lab.audits.fold_scores import Folds, NoFolds, corrected_by_folds
+from lab.audits.trial_tables import SCORES
 from lab.core.metric import Metric
 from lab.report.reasons import SENTENCES
 from lab.stats.estimate import Estimate, Missing
 from lab.stats.reasons import Code
-
-SCORES = ["eval_mean", "eval_se", "test_mean", "test_sd"]
 
 
 class Untested(Code):

@@ -1,5 +1,7 @@
 """The market task: agents that learn on the past of one or more assets, and trade what follows."""
 
+from typing import ClassVar
+
 from lab.core.keys import derive_rng
 from lab.core.study import Study
 from lab.core.task import Sample, Task
@@ -24,7 +26,7 @@ class PricesTask(Task):
 
     Data = PriceData
     Pool = MarketPool
-    sections = ("learning", "equity", "costs", "backtest")
+    sections: ClassVar[tuple[str, ...]] = ("equity", "costs", "backtest")
     tables = TABLES
     predictor = "lab.market.predictor:Positions"
 
@@ -35,6 +37,7 @@ class PricesTask(Task):
 class MarketTask(PricesTask):
     Options = MarketOptions
     subject = "agent"
+    sections = ("learning", *PricesTask.sections)
 
     def __init__(self, study: Study) -> None:
         options = MarketOptions.parse(study.settings("task"), "task")

@@ -64,10 +64,6 @@ class Trading(NamedTuple):
     exposure: np.ndarray  # the share of equity that is invested during the period; negative when short
     gross: np.ndarray  # what that exposure earned, before costs
 
-    @property
-    def costs(self) -> np.ndarray:
-        return self.gross - self.returns
-
 
 class AssetTrading(NamedTuple):
     """One asset on its own ledger, over all folds: one value for each of its bars, in order of time.

@@ -103,10 +103,6 @@ class Edge:
     low: float  # the test's own bound, which the true difference exceeds with probability 1 - ALPHA
     detectable: float  # the smallest true difference that the test would find with probability POWER
 
-    @property
-    def beats(self) -> bool:
-        return self.low > 0
-
 
 @dataclass(frozen=True)
 class Student:

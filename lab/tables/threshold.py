@@ -37,13 +37,11 @@ class Tuned:
     """
     Attributes:
         threshold: Picked on all eval rows, for every other part and for the saved model.
-        eval_output: Each row shifted by a threshold that was picked without its unit.
-        optimism: How much better the eval rows score at their own threshold than in `eval_output`.
-        crossed: The thresholds behind `eval_output`, one for each fold.
+        optimism: How much better the eval rows score at their own threshold than at `crossed`.
+        crossed: For each fold of the eval rows, the threshold that was picked without it.
     """
 
     threshold: float
-    eval_output: np.ndarray
     optimism: float
     crossed: list[float]
 
@@ -61,7 +59,7 @@ def tune(pool: "TablePool", output: np.ndarray) -> Tuned | None:
     others = [float(_pick(pool.take(fold != each), output[fold != each])) for each in range(FOLDS)]
     threshold, crossed = float(_pick(pool, output)), cross_fitted(pool, output, others)
     optimism = pool.metric.sign * (pool.score(shifted(output, threshold)) - pool.score(crossed))
-    return Tuned(threshold, crossed, optimism, others)
+    return Tuned(threshold, optimism, others)
 
 
 def cross_fitted(pool: "TablePool", output: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:

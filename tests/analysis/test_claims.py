@@ -80,7 +80,7 @@ def test_a_gain_covers_its_mean_over_seeds_only_when_the_search_is_resampled():
 def test_a_grid_keeps_its_trials_and_draws_its_repeats():
     grid = found(evidence(noisy([1, 2, 3]), 3), search="grid")
     assert {tuple(row[0].trials) for row in grid.reruns.each} == {(0, 1, 2)}
-    assert grid.reruns.of_trial(1).std() > 0
+    assert grid.reruns.of_rival(grid.test.folds, [{1: 1.0}]).std() > 0
     once = found(evidence(noisy([1, 2, 3]), 3, 1), search="grid")
     assert once.rules["top_k"].gain.reason is Fixed.ONE_REPEAT
 

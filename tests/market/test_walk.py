@@ -105,7 +105,7 @@ def test_the_joined_account_is_the_mean_of_unbroken_ledgers():
         returns[name].loc[min(values) : max(values)] = returns[name].loc[min(values) : max(values)].fillna(0)
     trading = joined.trade(np.repeat(wanted[:, None], 2, axis=1).astype(float))
     np.testing.assert_allclose(trading.returns, pd.DataFrame(returns).mean(axis=1), atol=1e-12)
-    assert (trading.costs > -1e-12).all() and 0.7 < trading.exposure.mean() < 0.9
+    assert (trading.gross - trading.returns > -1e-12).all() and 0.7 < trading.exposure.mean() < 0.9
     assert set(joined.alive) == {2, 3}
 
 

@@ -121,7 +121,7 @@ def test_blocks_cover_the_auc_of_momentum_on_random_walks(rng):
         scores = weighted_auc(returns[21:].ravel() > 0, returns[:-21].ravel(), unit, jackknife_weights(count))
         found = interval(scores, units, (0, 1), 1_000)
         covered.append(found.low < 0.5 < found.high)
-        beats.append(edge(scores - 0.5, units).beats)
+        beats.append(edge(scores - 0.5, units).low > 0)
     assert 0.91 <= np.mean(covered) <= 0.99
     assert np.mean(beats) <= 0.07
 

@@ -97,7 +97,7 @@ def test_a_score_that_is_higher_on_each_half_is_doubted_by_that_much(rng):
 
 def test_noise_is_rarely_an_edge_and_the_detectable_edge_is_found_four_times_in_five(rng):
     labels = np.arange(400) < 8
-    assert np.mean([edge(aucs(labels, rng.random(400)) - 0.5, 128).beats for _ in range(600)]) <= 0.07
+    assert np.mean([edge(aucs(labels, rng.random(400)) - 0.5, 128).low > 0 for _ in range(600)]) <= 0.07
     tests = [edge(means(rng.normal(size=60)), 60) for _ in range(600)]
     smallest = np.mean([test.detectable for test in tests])
     assert np.mean([test.low + smallest > 0 for test in tests]) == pytest.approx(0.8, abs=0.05)
@@ -114,7 +114,7 @@ def test_what_cannot_be_bounded_says_why():
         assert (found.low, found.high, edge(scores, units)) == (None, None, None)
         assert found.reason == reason
     assert interval(means(np.zeros(9)), 9, LOSS).reason is Why.AT_LIMIT
-    assert not edge(means(np.zeros(9)), 9).beats
+    assert not edge(means(np.zeros(9)), 9).low > 0
 
 
 @given(st.integers(5, 300), st.floats(0, 1), st.integers(0, 99))

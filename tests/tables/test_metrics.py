@@ -12,7 +12,7 @@ from lab.core.metric import find_metric, stored_metric
 from lab.errors import InputError
 from lab.store.codec import pack_pool, unpack_pool
 from lab.tables.pool import TablePool
-from lab.tables.threshold import shifted, tune
+from lab.tables.threshold import cross_fitted, shifted, tune
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -147,8 +147,10 @@ def test_the_threshold_is_the_best_of_all(name, seed, weighted):
 def test_on_noise_the_eval_score_is_fair_and_the_optimism_is_reported():
     pool, _ = case("binary", "balanced_accuracy", rows=200, units=50)
     rng = np.random.default_rng(0)
-    tuned = [tune(pool, rng.random(pool.shape)) for _ in range(100)]
-    assert np.mean([pool.score(each.eval_output) for each in tuned]) == pytest.approx(0.5, abs=0.015)
+    outputs = rng.random((100, *pool.shape))
+    tuned = [tune(pool, output) for output in outputs]
+    crossed = [cross_fitted(pool, output, each.crossed) for output, each in zip(outputs, tuned, strict=True)]
+    assert np.mean([pool.score(output) for output in crossed]) == pytest.approx(0.5, abs=0.015)
     assert np.mean([each.optimism for each in tuned]) > 0.03
 
 

@@ -41,7 +41,7 @@ from lab.market.agents.model import AgentModel, tabulate
 from lab.market.agents.network import Network
 from lab.market.agents.params import effective, round_steps
 from lab.market.agents.ppo import Ppo
-from lab.market.agents.recorder import Curves
+from lab.market.agents.recorder import Recorder
 from lab.market.agents.world import make_world
 from lab.market.inputs import MarketInputs
 from lab.market.networks import keep_best
@@ -88,7 +88,7 @@ class AgentLearner(Learner):
         copies = view.augmented(params["noise"], NOISY_COPIES, rng) if params["noise"] else [view.fit]
         agent = ALGORITHMS[params["algorithm"]](make_world(inputs, copies, params), params, rng)
 
-        curves, policies = Curves(view, params["reward"]), []
+        curves, policies = Recorder(view, params["reward"]), []
 
         def checkpoints() -> Iterator[tuple[float, Network]]:
             size = round_steps(params)

@@ -1,4 +1,4 @@
-"""What DQN and DDPG share: a replay memory, and target networks that soft_update the trained ones."""
+"""What DQN and DDPG share: a replay memory, and target networks that slowly follow the trained ones."""
 
 from typing import Any, NamedTuple
 

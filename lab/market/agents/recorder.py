@@ -16,7 +16,7 @@ SEGMENTS = 12
 TRAIN_BARS = 2**15
 
 
-class Curves:
+class Recorder:
     """Each point is kept as the means of consecutive segments of bars, from which intervals are made."""
 
     def __init__(self, view: View, reward_name: RewardName) -> None:

@@ -100,7 +100,7 @@ def _finding(effect: Effect) -> str:
         return "does not apply"
     if found := [text for text in (ON_GAP[effect.gap_sign], ON_TEST[effect.test_sign]) if text]:
         return listing(found)
-    return "a hint" if any(one.significant for one in (effect.gap, effect.test)) else "cannot tell"
+    return "a hint" if any(one.significant for one in (effect.gap, effect.test)) else "no clear effect"
 
 
 def _outcome_table(remedies: Remedies, luck: str) -> Table:

@@ -39,7 +39,6 @@ class Superiority:
     tested: np.ndarray  # bool for each strategy: it varies, and was active often enough
     better: np.ndarray  # bool for each strategy: above zero, after allowing for the search
     detectable: np.ndarray  # for each strategy, the true sum of returns that would be found with POWER
-    block: float  # the mean length of a resampled block, in periods
 
     @property
     def edge(self) -> bool:
@@ -81,7 +80,7 @@ def spa(returns: np.ndarray, resamples: int = RESAMPLES) -> Superiority | None:
     # The standard error is an estimate too, here and in the test. Its noise adds to that of the mean.
     scatter = np.sqrt(1 + (critical + ndtri(POWER)) ** 2 * block / len(sums))
     detectable[tested] = (critical + ndtri(POWER) * scatter) * _sum_error(sums, block)
-    return Superiority(p_value, tested, better, detectable, block * len(returns) / len(sums))
+    return Superiority(p_value, tested, better, detectable)
 
 
 def _batched(returns: np.ndarray) -> np.ndarray:

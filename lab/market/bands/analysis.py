@@ -57,7 +57,7 @@ class SplitOutcome:
     separate_episodes: int
 
 
-class Episodes:
+class Comparison:
     def __init__(self, evidence: Evidence) -> None:
         self.trials, self.folds = evidence.trials, evidence.block.folds
         self.parts = {part: Pooled(self.folds, part, GAIN) for part in self.folds[0].scores}

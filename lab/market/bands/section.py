@@ -6,7 +6,7 @@ import pandas as pd
 from lab.analysis.evidence import Run
 from lab.analysis.findings import RunFindings
 from lab.core.settings import Params
-from lab.market.bands.analysis import Duel, Episodes, SplitOutcome, Standing
+from lab.market.bands.analysis import Comparison, Duel, SplitOutcome, Standing
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, spread
@@ -17,7 +17,7 @@ MONEY = "z,.0f"
 
 @only_for("episodes")
 def section(run: Run, findings: RunFindings) -> Section:
-    episodes = Episodes(findings.main.evidence)
+    episodes = Comparison(findings.main.evidence)
     standings, duels = episodes.standings(), episodes.duels()
     own_split = run.understanding.facts["split"]
     names = [own_split, "published" if own_split == "disjoint" else "disjoint"]
