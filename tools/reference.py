@@ -206,7 +206,9 @@ def allowed(about: Any) -> Iterator[str]:
             yield from allowed(each)
     else:
         bounds = {word: getattr(about, name, None) for name, word in BOUNDS.items()}
-        yield from (f"{word} {bound:,}" for word, bound in bounds.items() if bound is not None)
+        yield from (
+            f"{word} {bound:,}".removesuffix(".0") for word, bound in bounds.items() if bound is not None
+        )
 
 
 def keys(model: type[Settings], shown: Iterable[type] = (), defaults: dict[str, str] | None = None) -> str:
