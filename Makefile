@@ -51,7 +51,11 @@ $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Overfit Lab needs Python 3.11 or later: make PYTHON=python3.11 ...")'
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
 
+# pip compiles to bytecode on one core, and the libraries' own tests too, which is half of its time.
+# A file that does not compile is no failure: a library may ship one for another Python.
 $(VENV)/.has-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	@echo "Installing into $(VENV); this happens once."
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".$(if $(filter core,$*),,[$*])"
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		-e ".$(if $(filter core,$*),,[$*])"
+	@$(BIN)/python -m compileall -qq -j 0 -x '[/\\]tests[/\\]' lab $(VENV) || true
 	@touch $@
