@@ -3,7 +3,7 @@
 import errno
 import io
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -21,6 +21,23 @@ app = typer.Typer(
 for command in (run, predict, report, runs, prune, audit, check, init):
     app.command()(command)
 app.command("list")(list_studies)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # `lab --help` would wait for it
+
+        print(f"Overfit Lab {version('overfit-lab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

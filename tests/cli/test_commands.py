@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -24,6 +25,10 @@ def command(tmp_path, monkeypatch, capsys):
         return stop.value.code, "".join(capsys.readouterr())
 
     return call
+
+
+def test_the_version_is_the_installed_one(command):
+    assert command("--version") == (0, f"Overfit Lab {version('overfit-lab')}\n")
 
 
 def test_a_name_beyond_the_consoles_code_page_is_still_printed(tmp_path):
