@@ -5,9 +5,11 @@ rerun selects for itself, its gain is scored on the whole test pool, and the spr
 the doubt about the test rows.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +17,12 @@ import numpy as np
 from lab.analysis.evidence import Fold
 from lab.analysis.pooled import Members, Pooled
 from lab.analysis.selection import EvalData
-from lab.core.keys import derive_rng
+from lab.core.keys import derive_rng, digest
 from lab.stats.estimate import Estimate, t_quantile
 from lab.stats.reasons import Fixed
 
 RERUNS = 60
-MAX_VALUES = 16_000_000  # of the reruns' outputs that are held at once
+MAX_VALUES = 8_000_000  # of the reruns' outputs that are held at once, and as many of the cells'
 
 Select = Callable[[EvalData], Members | None]  # None where the rule picks nothing
 
@@ -48,6 +50,7 @@ class Reruns:
         first = test.folds[0]
         self._drawn_trials = len(first.trials) if search == "random" else 1
         self._df = max(self._drawn_trials, first.repeats) - 1
+        self._known: dict[tuple[Fold, ...], dict[str, float]] = {}  # scores, by the digest of their shares
 
     @cached_property
     def fixed(self) -> Fixed | None:
@@ -132,32 +135,29 @@ class Reruns:
         )
 
     def _score(self, folds: Sequence[Fold], shares: list[list[np.ndarray]]) -> np.ndarray:
-        """`shares[rerun][fold]` is each cell's weight in the output. A batch reads each cell once."""
-        pool, scores = self.test.pool, np.full(len(shares), np.nan)
-        picked = np.flatnonzero([all(cells.any() for cells in row) for row in shares])
-        for batch in np.array_split(picked, 1 + len(picked) * int(np.prod(pool.shape)) // MAX_VALUES):
-            if len(batch):
-                parts = [
-                    self._outputs(fold, np.array([shares[n][at] for n in batch]))
-                    for at, fold in enumerate(folds)
-                ]
-                scores[batch] = [pool.score(np.concatenate(output)) for output in zip(*parts, strict=True)]
-        return scores
+        """`shares[rerun][fold]` is each cell's weight in the output. Many reruns and rules pick alike."""
+        pool, known = self.test.pool, self._known.setdefault(tuple(folds), {})
+        keys = [digest(row) if all(cells.any() for cells in row) else "" for row in shares]
+        new = [*{key: n for n, key in enumerate(keys) if key and key not in known}.values()]
+        size = max(MAX_VALUES // math.prod(pool.shape), 1)
+        for batch in (new[start : start + size] for start in range(0, len(new), size)):
+            parts = [
+                self._outputs(fold, np.array([shares[n][at] for n in batch]), size)
+                for at, fold in enumerate(folds)
+            ]
+            for n, *output in zip(batch, *parts, strict=True):
+                known[keys[n]] = pool.score(np.concatenate(output))
+        return np.array([known.get(key, np.nan) for key in keys])
 
-    def _outputs(self, fold: Fold, shares: np.ndarray) -> np.ndarray:
-        """`shares` is reruns x trials x repeats."""
-        outputs = None
-        for trial in np.flatnonzero(shares.any(axis=(0, 2))).tolist():
-            reruns, repeats = (np.flatnonzero(shares[:, trial].any(axis)) for axis in (1, 0))
-            cells = np.array([fold.output(self.test.part, trial, at) for at in repeats.tolist()], np.float64)
-            if outputs is None:
-                outputs = np.zeros((len(shares), *cells.shape[1:]))
-            for rerun, bag in zip(
-                reruns, np.tensordot(shares[reruns, trial][:, repeats], cells, 1), strict=True
-            ):
-                outputs[rerun] += bag
-        assert outputs is not None
-        return outputs
+    def _outputs(self, fold: Fold, shares: np.ndarray, size: int) -> np.ndarray:
+        """`shares` is reruns x trials x repeats. Each cell is read once, and `size` of them at a time."""
+        used = np.argwhere(shares.any(axis=0))
+
+        def share_of(cells: np.ndarray) -> np.ndarray:
+            outputs = np.array([fold.output(self.test.part, *cell) for cell in cells.tolist()], np.float64)
+            return np.tensordot(shares[:, *cells.T], outputs, 1)
+
+        return reduce(iadd, (share_of(used[start : start + size]) for start in range(0, len(used), size)))
 
 
 def these_models(gain: Estimate, why: Fixed) -> Estimate:
