@@ -9,7 +9,7 @@ from lab.api.results import Results
 
 MIN_PAUSE_SECONDS = 30
 MIN_SECONDS_LEFT = 15  # any nearer the end, it would only hold up the final report
-PAUSE_FACTOR = 20  # reports take at most a twentieth of one core
+PAUSE_FACTOR = 100  # reports take at most a hundredth of one core
 
 
 class Refresher:

@@ -35,6 +35,7 @@ class Learner(ABC):
     task: ClassVar[str]  # whose inputs it reads
     Options: ClassVar[type[Settings]]  # the [learner] section
     uses_jax: ClassVar[bool] = False  # if so, its cells never run in the caller's process
+    interrupted = False  # set while the run waits for its threads to end, so that a light fit can give up
 
     @abstractmethod
     def __init__(self, options: dict[str, Any]) -> None: ...
@@ -55,7 +56,10 @@ class Learner(ABC):
         """Fit on the fit and stop rows, with effective `params`. `threads` must change no number."""
 
     def is_light(self, inputs: Any) -> bool:
-        """Whether a fit on `inputs` is short, frees the interpreter, and is safe beside others in threads."""
+        """Whether a fit on `inputs` may run in a thread, beside others.
+
+        It must free the interpreter, and end within seconds once `interrupted` is set.
+        """
         return False
 
     def lesson(self, diagnostics: Sequence[dict[str, Any]]) -> Any:

@@ -39,7 +39,7 @@ class Workers(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Stop at once. Only threads, which cannot be killed, finish their cells first."""
+        """Stop at once, and give up the running cells."""
 
 
 class InProcess(Workers):
@@ -59,7 +59,7 @@ class InProcess(Workers):
 
 
 class Threads(InProcess):
-    """For a run so short that starting processes would be much of it.
+    """For a run so short that starting processes would be a good part of it.
 
     Only the `light` learners' cells go to threads. The others, such as a reference's, run in the caller's.
     """
@@ -72,7 +72,15 @@ class Threads(InProcess):
         self._cleanup = ExitStack()
         self._cleanup.enter_context(one_thread())  # the limit is the whole process's
         self._executor = ThreadPoolExecutor(count)
-        self._cleanup.callback(self._executor.shutdown, cancel_futures=True)
+        self._cleanup.callback(self._end_threads)
+
+    def _end_threads(self) -> None:
+        """A thread cannot be killed, so its learner is asked to give up."""
+        for name in self._light:
+            self._job.learners[name].interrupted = True
+        self._executor.shutdown(cancel_futures=True)
+        for name in self._light:
+            self._job.learners[name].interrupted = False
 
     def slots(self) -> int:
         return self._count

@@ -42,6 +42,28 @@ def test_threads_change_no_number_and_leave_other_learners_to_the_caller(run, mo
     assert models[0] == models[1] != set()  # the names are checksums
 
 
+def test_an_interrupt_ends_the_fits_in_threads_after_their_round(run, monkeypatch):
+    started, ends, train = threading.Event(), [], learner.GbmLearner.train
+
+    def watched(*arguments):
+        started.set()
+        try:
+            ends.append(train(*arguments))
+        except InterruptedError as error:
+            ends.append(error)
+            raise
+
+    def interrupt(*_):
+        assert started.wait(60)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(learner.GbmLearner, "train", watched)
+    monkeypatch.setattr(runner, "wait", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run("out", set={"learner.patience": 100_000, "learner.max_rounds": 100_000})
+    assert {type(end) for end in ends} == {InterruptedError}
+
+
 @pytest.mark.parametrize(
     ("limit", "options"),
     [

@@ -46,7 +46,7 @@ VERSION = 3
 
 # Left alone, LightGBM sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
 HISTOGRAM_MB = 1024
-LIGHT_VALUES = 250_000  # rows x columns, on which even deep trees take only seconds
+LIGHT_VALUES = 1_000_000  # rows x columns; on more, starting a process is little beside the fits
 FILE = "lightgbm.txt"
 
 # The order of rows that scores an array soonest, by its id and while it lives: cells share their test rows.
@@ -159,7 +159,7 @@ class GbmLearner(Learner):
         )
         train = partial(lgb.train, keep_training_booster=True)  # or it is written out as text and read back
         if rounds is not None:
-            return train(settings, fit, rounds)
+            return train(settings, fit, rounds, callbacks=[self._heed_interrupt])
         # Under other weights than training's, the loss on the stop rows rises as the model learns.
         positive, weights = parameters.positive_weight(params, inputs.y_fit), inputs.weight_stop
         if positive != 1:
@@ -169,8 +169,12 @@ class GbmLearner(Learner):
             fit,
             self.options.max_rounds,
             valid_sets=[fit.create_valid(inputs.x_stop, inputs.y_stop, weights)],
-            callbacks=[lgb.early_stopping(self.options.patience, verbose=False)],
+            callbacks=[lgb.early_stopping(self.options.patience, verbose=False), self._heed_interrupt],
         )
+
+    def _heed_interrupt(self, _: object) -> None:
+        if self.interrupted:
+            raise InterruptedError
 
 
 def _offset(inputs: TableInputs, params: Params) -> float:
