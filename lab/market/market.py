@@ -156,6 +156,6 @@ def _survivors(history: Stretch) -> list[str]:
         return []
     count = "All" if alive == len(history.assets) else f"{alive} of the"
     return [
-        f"{count} {len(history.assets)} assets still trade at the end. If they were picked from today's "
-        "survivors, the list flatters buy-and-hold and any other position that is mostly long."
+        f"{count} {len(history.assets)} assets are still listed at the end. If they were picked from today's "
+        "survivors, that flatters buy-and-hold and any other position that is mostly long."
     ]

@@ -1,5 +1,6 @@
 """How a verdict stays short: each part comes in several wordings, and the fullest that fit are chosen."""
 
+import re
 from collections.abc import Sequence
 
 MAX_WORDS = 120
@@ -30,3 +31,8 @@ def compose(parts: Sequence[Part]) -> list[str]:
 def nameable(*names: object) -> bool:
     """Whether a user's names are fit to stand in a sentence as they are."""
     return all(len(text) <= MAX_NAME and text.isprintable() for text in map(str, names))
+
+
+def spelt_out(label: str) -> str:
+    """A metric's label as a verdict gives it."""
+    return re.sub(r"\bbp an? ", "basis points per ", label) if nameable(label) else "score"

@@ -31,7 +31,7 @@ from lab.core.sizes import format_size
 from lab.core.study import MAX_REPEATS, MAX_TRIALS, Budget
 from lab.core.task import FINAL_MODEL, Task
 from lab.errors import InputError
-from lab.report.brief import Part
+from lab.report.brief import Part, spelt_out
 from lab.report.causes import main_cause, optimism
 from lab.report.wording import rounded
 from lab.search.trials import make_trials
@@ -99,7 +99,8 @@ class Outcome:
                 f"{lead} To predict, use `lab predict`.",
             ]
         if not self.run.study.model and self.task.predictor and len(self.findings.samples) == 1:
-            return self.again(f"{lead} To save a model", "set", {"model": 1})
+            wordings = (f"{lead} No {self.task.subject} was saved; to save one", f"{lead} To save a model")
+            return [text for start in wordings for text in self.again(start, "set", {"model": 1})]
         return [lead]
 
 
@@ -159,7 +160,7 @@ def _drift(outcome: Outcome) -> Part:
     cause = main_cause(outcome.sample)
     if not (cause and cause.name == "drift" and cause.size.positive and optimism(outcome.sample).positive):
         return []
-    lead = "Next, find what changed in the data, and retrain on recent data."
+    lead = "Next, see in the report what changed, and retrain on recent data."
     return outcome.use(lead) if outcome.sample.beats_baseline else [f"{_distrust(outcome)} {lead}"]
 
 
@@ -183,11 +184,12 @@ def _no_edge(outcome: Outcome) -> Part:
     if not least or not sample.selected_learnt:
         return [lead]
     size = rounded(least, Estimate(least, least / 2, 2 * least))
-    return [f"{lead} Only more data could reveal a lead below {size}.", lead]
+    limit = f"This test could miss an edge below {size} in {spelt_out(sample.metric.label)}."
+    return [f"{lead} {limit}", f"{_distrust(outcome)} Try other {other}. {limit}", lead]
 
 
 def _half(gain: Estimate, amount: str = "many") -> str:
-    return f"half as {amount} scored {rounded(gain.value, gain)} worse"
+    return f"half as {amount} scored {rounded(gain.value, gain)} worse on test"
 
 
 def _more_data(outcome: Outcome) -> Part:
@@ -212,7 +214,8 @@ def _more_trials(outcome: Outcome) -> Part:
     except InputError:
         return []
     why = _half(gain) if gain.positive else "one is no search"
-    return outcome.again(f"Next, try more trials, since {why}", "trials", trials)
+    yet = ". Tuning may yet pay" * (gain.positive and not outcome.sample.tuning_gain.positive)
+    return outcome.again(f"Next, try more trials{yet}, since {why}", "trials", trials)
 
 
 def _more_repeats(outcome: Outcome) -> Part:

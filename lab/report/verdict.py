@@ -1,14 +1,12 @@
 """A study's verdict in five parts, and its warnings. A claim needs an interval that excludes zero."""
 
-import re
-
 from lab.analysis.edge import Baseline
 from lab.analysis.findings import Findings
 from lab.analysis.sample import SampleFindings
 from lab.analysis.search import SearchFindings
 from lab.core.metric import Metric
 from lab.core.task import LINEAR
-from lab.report.brief import MAX_BRIEFEST, Part, compose, nameable, words
+from lab.report.brief import MAX_BRIEFEST, Part, compose, nameable, spelt_out, words
 from lab.report.causes import difference
 from lab.report.cells import is_missing, value_text
 from lab.report.estimates import found, sample_title, trial_title
@@ -48,22 +46,28 @@ def expectation(
         return [f"Validation gave a score of {rounded(seen)}, but the score is undefined on the test data."]
     metric, baselines = sample.metric, found(sample, "baselines") or []
     score = bounded(expected, named=True) + " (no confidence interval)" * (not expected.has_interval)
-    label = re.sub(r"\bbp\b", "basis points", metric.label) if nameable(metric.label) else "score"
-    label += " (lower is better)" * (not metric.higher_is_better)
-    whose = f"{f'At size {where}, the' if where else 'The'} {subject if sample.model else 'winner'}'s"
-    readings = ((True, "beats", " and "), (False, "is not significantly better than", " or "))
+    label = spelt_out(metric.label) + " (lower is better)" * (not metric.higher_is_better)
+    whose = f"{f'At size {where}, the' if where else 'The'} {'tuned ' * (not sample.model)}{subject}'s"
+    unbeaten = [each for each in baselines if each.beaten is False]
+    ahead = any(each.edge.number > 0 for each in unbeaten)  # "not significantly better" suggests a lead
+    readings = (
+        ("beats", " and ", [each for each in baselines if each.beaten]),
+        ("is not significantly better than" if ahead else "does not beat", " or ", unbeaten),
+    )
     claims = [
-        f"{verb} {joint.join(rivals)}"
-        for beaten, verb, joint in readings
-        if (rivals := [_rival(each, expected, metric) for each in baselines if each.beaten is beaten])
+        f"{verb} {joint.join(_rival(each, expected, metric) for each in rivals)}"
+        for verb, joint, rivals in readings
+        if rivals
     ]
     against = f", which {' but '.join(claims)}" * bool(claims)
     if not sample.selected_learnt and not sample.beats_baseline:
         against = ", since it learnt nothing: the data hold no signal, or its settings are too strict"
     brief = {True: ", which beats the baselines", False: ", which shows no edge"}
     said = f"validation said {rounded(seen, expected)}."
-    advice = "Expect that on similar data" if forecast else "That is no forecast for new data"
-    if forecast and not expected.has_interval:
+    advice = f"Expect {rounded(expected.value, expected)} on data like the test set"
+    if not forecast:
+        advice = "That is no forecast for new data"
+    elif not expected.has_interval:
         advice = "New data may score quite differently"
     return [
         f"{whose} test {label} is {score}{against}. {advice}; {said}",

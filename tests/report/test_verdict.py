@@ -120,6 +120,7 @@ def test_the_parts_say_what_was_planted():
         sample["selected"]["test"],
         *sample["intervals"]["selected.test"],
         0.5,
+        sample["selected"]["test"],
         sample["selected"]["eval"],
     ]
     assert all(math.isclose(*pair, abs_tol=0.005) for pair in zip(numbers, wanted, strict=True))
@@ -182,7 +183,14 @@ def test_only_a_real_score_with_an_interval_is_one_to_expect():
     firsts = [
         verdict(Outcome(each, analyse(each)))[0] for each in (run, control, run_of(CASES["few blocks"]()))
     ]
-    assert ["Expect that" in first for first in firsts] == [True, False, False]
+    assert ["Expect" in first for first in firsts] == [True, False, False]
+
+
+def test_a_score_below_a_baseline_is_not_made_to_sound_like_a_lead():
+    def contrary(trial, labels, rng, part):
+        return 1 - noisy([1.0] * 6)(trial, labels, rng, part)
+
+    assert "which does not beat chance" in report_of(evidence(contrary)).verdict[0]
 
 
 def test_a_perfect_score_sends_the_reader_to_look_for_a_leak():

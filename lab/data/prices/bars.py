@@ -37,8 +37,8 @@ class Finding:
 
     @property
     def sentence(self) -> str:
-        examples = f" First: {'; '.join(self.examples)}." if self.examples else ""
-        lead = "" if self.count is None else f"{self.check} ({self.count:,}): "
+        examples = f" For example: {'; '.join(self.examples)}." if self.examples else ""
+        lead = "" if self.count is None else f"{self.check} ({self.count:,} found): "
         return f"{lead}{self.message}.{examples}"
 
     def __str__(self) -> str:

@@ -96,7 +96,7 @@ def _against_holding(gain: Attribution, exposure: float | None, periods_per_year
         return ["The winner earns just what buy-and-hold does."]
     net, *terms = (term.times(100 * periods_per_year / BASIS_POINTS) for term in gain)
     start = f"yearly return minus buy-and-hold's is {bounded(net, signed=True)} percentage points"
-    start += "." if net.significant else ", which may be noise."
+    start += "." if net.significant else ", which is no clear difference."
     if exposure is None:
         return [f"The winner never trades, and its {start}"]
     finer = net.times(0.1)  # one more digit, so that the parts are seen to add up

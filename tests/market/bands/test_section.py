@@ -49,7 +49,7 @@ def test_the_other_split_is_what_a_run_under_it_selects(tmp_path):
     published = run(tmp_path / "published", **certain, **{"task.split": "published"})
     selected = published.findings.main.selected
     assert "no forecast" in published.verdict[0] and "task.split=disjoint" in published.verdict[-1]
-    assert "Expect that" in disjoint.verdict[0] and "rely on this policy to beat" in disjoint.verdict[-1]
+    assert "Expect" in disjoint.verdict[0] and "rely on this policy to beat" in disjoint.verdict[-1]
     splits = disjoint.summary["bands"]["splits"]
     assert splits["published"]["trial"] == selected.trial
     assert splits["published"]["test"]["value"] == pytest.approx(selected.test.value)
