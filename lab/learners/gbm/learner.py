@@ -10,7 +10,7 @@ records `trees` (with many classes, the rounds), `train_seconds` (the time in Li
   time stamp, is therefore centred for the fit. The middle and the spread are the median and the median
   absolute deviation of its distinct values. `mape`, `poisson`, `gamma` and `tweedie` depend on the label's
   level, and refuse such a label.
-- Bins come from the split's fit rows alone, and each cell builds its own.
+- Bins come from the split's fit rows alone. Trials on one split share them where their own would be the same.
 - A category that the fit rows lack is treated as a missing one.
 - Training uses one thread, because LightGBM's sums depend on the thread count. Spare cores go to the
   scorer.
@@ -37,6 +37,7 @@ from lab.core.learner import Learner, Model
 from lab.core.settings import Params, Settings
 from lab.errors import InputError
 from lab.learners.gbm import params as parameters
+from lab.learners.gbm.bins import binned
 from lab.learners.gbm.library import REPEATABLE, lightgbm, model_text, read_booster
 from lab.learners.gbm.scorer import LOG_LINKS, Scorer
 from lab.learners.tables import Stopped, as_output, label_offset, mean_stop
@@ -149,14 +150,7 @@ class GbmLearner(Learner):
         lgb = lightgbm()
         settings = {**parameters.for_table(params, inputs), **REPEATABLE, "seed": seed}
         settings["histogram_pool_size"] = HISTOGRAM_MB
-        categorical = [index for index, column in enumerate(inputs.columns) if column.categories is not None]
-        fit = lgb.Dataset(
-            inputs.x_fit,
-            inputs.y_fit,
-            weight=inputs.weight_fit,
-            categorical_feature=categorical,
-            params=settings,
-        )
+        fit = binned(inputs, settings)
         train = partial(lgb.train, keep_training_booster=True)  # or it is written out as text and read back
         if rounds is not None:
             return train(settings, fit, rounds, callbacks=[self._heed_interrupt])
