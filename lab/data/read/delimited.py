@@ -92,7 +92,8 @@ def _rows(lines: Iterable[str], separator: str, options: ReadOptions) -> Iterato
 
 def _repetitive(cells: Sequence[str]) -> bool:
     """Whether a column that starts like this has few enough values to be kept as codes."""
-    return 2 * len(set(cells)) < len(cells) or all(len(cell) <= 4 for cell in cells)
+    values = len(set(cells))  # short cells that never repeat may be the start of a row number
+    return 2 * values < len(cells) or (values < len(cells) and all(len(cell) <= 4 for cell in cells))
 
 
 def _check_quotes(frame: pd.DataFrame, separator: str, width: int, name: str) -> None:

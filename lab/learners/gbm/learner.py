@@ -48,6 +48,7 @@ VERSION = 3
 # Left alone, LightGBM sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
 HISTOGRAM_MB = 1024
 LIGHT_VALUES = 1_000_000  # rows x columns; on more, starting a process is little beside the fits
+FEW_ROWS = 200
 FILE = "lightgbm.txt"
 
 # The order of rows that scores an array soonest, by its id and while it lives: cells share their test rows.
@@ -73,12 +74,18 @@ class GbmModel(Model):
     diagnostics: dict[str, Any] = field(default_factory=dict)
 
     def predict(self, features: np.ndarray, threads: int = 1) -> np.ndarray:
+        if 0 < len(features) <= FEW_ROWS:
+            predictions = self.scorer.predict_few(features)
+        else:
+            predictions = self.scorer.predict(features, self._order(features), threads)
+        classifies = self.scorer.booster.params["objective"] in ("binary", "multiclass")
+        return as_output(predictions + self.offset, classifies)
+
+    def _order(self, features: np.ndarray) -> np.ndarray:
         if id(features) not in _ORDERS:
             _ORDERS[id(features)] = self.scorer.arrange(features)
             weakref.finalize(features, _ORDERS.pop, id(features), None)
-        predictions = self.scorer.predict(features, _ORDERS[id(features)], threads)
-        classifies = self.scorer.booster.params["objective"] in ("binary", "multiclass")
-        return as_output(predictions + self.offset, classifies)
+        return _ORDERS[id(features)]
 
     def save(self) -> dict[str, bytes]:
         text = model_text(self.scorer.booster, 0, self.scorer.trees).decode()

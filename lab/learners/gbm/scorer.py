@@ -3,8 +3,8 @@
 A cell scores more rows than it fits, and `Booster.predict` would cost more than the fit. So the lab reads
 the trees out of LightGBM and scores them with numba. It orders a pool's rows once, so that a block of 2,048
 rows is alike in the two most split columns, and moves each block down each tree as one bitset. The tests
-hold it equal to `Booster.predict` within 1e-9. Linear trees go through `Booster.predict`. The first run
-compiles the kernel, and later runs load it from numba's cache.
+hold it equal to `Booster.predict` within 1e-9. Linear trees, and up to 200 rows, go through
+`Booster.predict`. The first run compiles the kernel, and later runs load it from numba's cache.
 """
 
 from collections.abc import Callable
@@ -74,6 +74,18 @@ class Scorer:
 
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(score, shares))
+        return self._from_sums(raw)
+
+    def predict_few(self, x: np.ndarray) -> np.ndarray:
+        """The same numbers with LightGBM's own sums, which spares reading the trees and loading the kernel."""
+        if self._link is None:
+            return self.predict(x)
+        x = np.asarray(x, np.float64)
+        raw = self.booster.predict(x, num_iteration=self.trees, raw_score=True, num_threads=1)
+        return self._from_sums(raw.reshape(len(x), self.width))
+
+    def _from_sums(self, raw: np.ndarray) -> np.ndarray:
+        assert self._link
         if self._averages:
             raw /= self.trees
         with np.errstate(over="ignore"):

@@ -34,6 +34,7 @@ def assert_same(booster, x):
     np.testing.assert_allclose(
         Scorer(booster).predict(x), booster.predict(x, num_threads=1), rtol=0, atol=1e-9
     )
+    np.testing.assert_array_equal(Scorer(booster).predict_few(x[:200]), Scorer(booster).predict(x)[:200])
 
 
 @given(
