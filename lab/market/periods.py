@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from lab.core.keys import digest
 from lab.data.prices import Prices
@@ -70,7 +71,7 @@ class Stretch:
 
     @classmethod
     def of(cls, assets: Sequence[Asset], warmup: int) -> "Stretch":
-        return cls(assets, warmup, np.unique(np.concatenate([asset.times[warmup:] for asset in assets])))
+        return cls(assets, warmup, _union([asset.times[warmup:] for asset in assets]))
 
     @property
     def periods(self) -> int:
@@ -100,9 +101,7 @@ class Stretch:
     @cached_property
     def periods_per_year(self) -> float:
         """From all the bars up to its end."""
-        return periods_per_year(
-            np.unique(np.concatenate([each.asset.times[: each.last + 1] for each in self.spans]))
-        )
+        return periods_per_year(_union([each.asset.times[: each.last + 1] for each in self.spans]))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -131,3 +130,8 @@ class Stretch:
 
     def _bars(self, span: Span) -> Asset:
         return span.asset[span.first - self.warmup : span.last + 1]
+
+
+def _union(times: Sequence[np.ndarray]) -> np.ndarray:
+    """`np.unique` takes a second for each million distinct times."""
+    return np.sort(pd.unique(np.concatenate(times)))

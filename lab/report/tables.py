@@ -79,7 +79,9 @@ def csv(frame: pd.DataFrame, label: str = "") -> str:
     """Every digit of every column. A label of the data, such as "synthetic data", becomes the last one."""
     safe = frame.copy()
     for name, column in frame.items():
-        if not pd.api.types.is_numeric_dtype(column):
+        if column.dtype.kind == "M":
+            safe[name] = column.astype("string")  # all at once, since a market has one for every bar
+        elif not pd.api.types.is_numeric_dtype(column):
             safe[name] = pd.Series([_spreadsheet_text(v) for v in column], frame.index, dtype=object)
     if label:
         safe.insert(safe.shape[1], "data_label", _spreadsheet_text(label), allow_duplicates=True)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 from pathlib import PurePath
 from typing import Any
 
@@ -41,9 +42,13 @@ def unpack_output(form: dict[str, Any], data: bytes) -> np.ndarray:
 def pack_pool(task: str, pool: Pool) -> tuple[dict[str, Any], bytes]:
     """Its plain fields, and its arrays."""
     state = pool.state()
-    arrays: dict[str, Any] = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
+    arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
     packed = io.BytesIO()
-    np.savez_compressed(packed, allow_pickle=False, **arrays)
+    # As `np.savez_compressed`, whose level takes five times as long to save a fiftieth of the bytes.
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
     return {
         "task": task,
         "fields": {name: state[name] for name in state if name not in arrays},

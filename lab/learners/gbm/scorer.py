@@ -77,7 +77,7 @@ class Scorer:
         return self._from_sums(raw)
 
     def predict_few(self, x: np.ndarray) -> np.ndarray:
-        """The same numbers with LightGBM's own sums, which spares reading the trees and loading the kernel."""
+        """The same numbers with LightGBM's own sums, without reading the trees or loading the kernel."""
         if self._link is None:
             return self.predict(x)
         x = np.asarray(x, np.float64)
