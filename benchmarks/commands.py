@@ -1,45 +1,69 @@
-"""Every command and its Python call, on small and large generated files.
+"""Every command and Python call, on small and large generated files, as the tables of docs/performance.md.
 
-A command is timed as a fresh process, imports included, with the peak memory of it and its workers. The call
-is timed in this process, after the libraries have loaded. A run is timed again as a resume and as a report.
+A command is timed as a fresh process, imports included, with the peak memory of it and its workers. A call
+is timed in this process, after the libraries have loaded. Each row also goes to stderr as it is measured.
 
     python -m benchmarks.commands [--only small|large] [--matching TEXT]
 """
 
 import argparse
+import compileall
 import contextlib
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import joblib
+import numpy as np
+import optuna
 import pandas as pd
 import psutil
 from lightgbm import LGBMClassifier
 
 import lab
-from benchmarks.inputs import write
+from benchmarks.inputs import FILES, write
 from lab.api.request import Request
 
-TABLE = {"target": "label", "time": "date", "trials": 4, "repeats": 2}
-AGENTS = {"trials": 4, "repeats": 2}
+# The subject is the time outside the cells, so they are few, and short for a large table or an agent.
+FEW = {"trials": 4, "repeats": 2}
+TABLE = FEW | {"target": "label", "time": "date"}
+LARGE = TABLE | {"folds": 1, "set": {"learner.max_rounds": 20, "model": 1}}
+AGENTS = FEW | {"set": {"steps": 20_000}}
 RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("table", "small", TABLE),
-    ("table", "wide", TABLE),
-    ("table", "categories", TABLE),
-    ("table", "long", TABLE | {"size": "1M"}),
-    ("ppo", "days", AGENTS),
-    ("ppo", "minutes", AGENTS),
+    ("table", "wide", LARGE),
+    ("table", "categories", LARGE),
+    ("table", "classes", LARGE),
+    ("table", "long", LARGE | {"size": "1M"}),
     ("rules", "days", {"trials": 20}),
     ("rules", "minutes", {"trials": 20}),
-    ("forex-transformer", "minutes", AGENTS),
+    ("rules", "assets", {"trials": 20}),
+    ("ppo", "days", AGENTS),
+    ("ppo", "minutes", AGENTS),
+    ("forex-transformer", "minutes", FEW),
 ]
-SMALL = ("small", "days", "few-trials", "few-returns")
+AUDITS: list[tuple[list[str], dict[str, Any], tuple[str, ...]]] = [
+    (
+        ["--eval", "cv", "--test", "holdout", "--maximize"],
+        {"eval": "cv", "test": "holdout", "minimize": False},
+        ("few-trials", "many-trials"),
+    ),
+    (["--maximize"], {"minimize": False}, ("few-folds", "many-folds")),
+    (["--returns"], {"returns": True}, ("few-returns", "many-strategies", "many-periods")),
+]
+
+COMMANDS = ("what", "input", "command / call", "GB")
+STUDIES = ("study", "input", "run", "limit", "resume", "`lab report`", "GB")
+FOLDERS = ("study", "input", "`lab predict`", "GB", "`lab report --run`", "`lab runs`", "`lab prune`")
+CALLS = ("Python call", "input", "seconds")
+Rows = Iterator[tuple[tuple[str, ...], list[str]]]  # each with the header of its table
 
 
 def time_process(*arguments: str | Path) -> tuple[float, float]:
@@ -56,117 +80,166 @@ def time_process(*arguments: str | Path) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e9
 
 
-def time_call(call: Callable[[], object]) -> float:
+def time_call(call: Callable[[], object]) -> str:
     start = time.perf_counter()
     call()
-    return time.perf_counter() - start
+    return f"{time.perf_counter() - start:.2f}"
 
 
-def row(title: str, arguments: list[Any], call: Callable[[], object] | None = None) -> None:
-    seconds, peak = time_process(*arguments)
-    called = f"{time_call(call):.2f}" if call else ""
-    print(f"| {title} | {seconds:.2f} | {called} | {peak:.2f} |", flush=True)
+def both(words: list[Any], call: Callable[[], object] | None = None) -> list[str]:
+    """The seconds of `lab ...` and of its call, and the command's gigabytes."""
+    seconds, peak = time_process("-m", "lab", *words)
+    return [f"{seconds:.2f}" + (f" / {time_call(call)}" if call else ""), f"{peak:.2f}"]
 
 
-def command(title: str, words: list[Any], call: Callable[[], object] | None = None) -> None:
-    row(title, ["-m", "lab", *words], call)
+def calls(file: Path, named: dict[str, Callable[[], object]]) -> Rows:
+    for name, call in named.items():
+        yield CALLS, [name, FILES[file.stem].title, time_call(call)]
 
 
-def study(name: str, options: dict[str, Any], file: Path, out: Path) -> None:
-    words = shlex.split(Request(name, data=[file], out=out / "command", **options).command())[1:]
+def basics(_: Path, out: Path) -> Rows:
+    yield COMMANDS, ["`import lab`", "", *(f"{each:.2f}" for each in time_process("-c", "import lab"))]
+    for flag in ("--help", "--version"):
+        yield COMMANDS, [f"`lab {flag}`", "", *both([flag])]
+    yield COMMANDS, ["`lab list`", "", *both(["list"], lab.studies)]
+    yield COMMANDS, ["`lab init`", "", *both(["init", out / "a"], lambda: lab.init(out / "b"))]
 
-    def call() -> None:
-        lab.run(name, data=file, out=out / "call", quiet=True, **options)
 
-    title = f"{name}, {file.stem}"
-    command(f"run {title}", words, call)
-    command(f"resume {title}", words, call)
-    command(f"report {title}", ["report", out / "command"], lambda: lab.load(out / "call").write_report())
-    fitting = lab.load(out / "command").cells["seconds"].sum()
-    print(f"| (cells of {title}, summed over the workers) | {fitting:.2f} | | |", flush=True)
-    if lab.load(out / "command").run.study.model:
-        command(
-            f"predict {title}",
-            ["predict", out / "command", file, "--out", out / "command.csv"],
-            lambda: lab.predict(out / "call", file, out=out / "call.csv"),
+def check(file: Path, _: Path) -> Rows:
+    yield COMMANDS, ["`lab check`", FILES[file.stem].title, *both(["check", file], lambda: lab.check(file))]
+
+
+def audit(flags: list[str], options: dict[str, Any], file: Path, out: Path) -> Rows:
+    times = both(["audit", file, *flags, "--out", out], lambda: lab.audit(file, out=out, **options))
+    yield COMMANDS, [f"`lab audit{' --returns' * ('returns' in options)}`", FILES[file.stem].title, *times]
+
+
+def audit_optuna(file: Path, out: Path) -> Rows:
+    table = pd.read_csv(file)
+    params, folds = table.filter(like="params_"), table.filter(like="fold_").to_numpy()
+    space = dict.fromkeys(params, optuna.distributions.FloatDistribution(0, 1))
+    search = optuna.create_study(direction="maximize")
+    search.add_trials(
+        optuna.trial.create_trial(
+            params=own, distributions=space, value=scores.mean(), user_attrs={"folds": scores.tolist()}
         )
-    command(f"runs {title}", ["runs", out / "command"], lambda: lab.runs(out / "call"))
-    # A second, smaller run leaves the first one's other cells to be removed.
-    for folder in ("command", "call"):
-        lab.run(name, data=file, out=out / folder, quiet=True, report=False, **options | {"trials": 1})
-    command(f"prune {title}", ["prune", out / "command", "--keep", 1], lambda: lab.prune(out / "call", 1))
+        for own, scores in zip(params.to_dict("records"), folds, strict=True)
+    )
+    name = "`lab.audit` of an Optuna study, and `best_trials`"
+    yield from calls(file, {name: lambda: lab.audit(search, out=out).best_trials()})
 
 
-def search(file: Path, out: Path) -> None:
+def search_cv(file: Path, out: Path) -> Rows:
     rows = pd.read_csv(file).drop(columns="date")
     labels = rows.pop("label")
     rows = rows.astype(dict.fromkeys(rows.filter(like="of_"), "category"))
-    searcher = lab.SearchCV(LGBMClassifier(), n_iter=4, scoring="roc_auc", random_state=0)
-    calls = {
-        "fit": lambda: searcher.fit(rows, labels),
-        "predict_proba": lambda: searcher.predict_proba(rows),
-        "write_report": lambda: searcher.write_report(out),
+    estimator = LGBMClassifier() if FILES[file.stem].small else LGBMClassifier(n_estimators=20)
+    search = lab.SearchCV(estimator, n_iter=4, scoring="roc_auc", random_state=0)
+    named = {
+        "`SearchCV.fit`": lambda: search.fit(rows, labels),
+        "`SearchCV.predict_proba`": lambda: search.predict_proba(rows),
+        "`SearchCV.write_report`": lambda: search.write_report(out / "report"),
+        "`lab.audit` of a fitted search": lambda: lab.audit(search, out=out / "audit"),
     }
-    for name, call in calls.items():
-        print(f"| SearchCV.{name} {file.stem} | | {time_call(call):.2f} | |", flush=True)
+    yield from calls(file, named)
 
 
-def audit(file: Path, out: Path) -> None:
-    of_trials = "trials" in file.stem
-    options: dict[str, Any] = (
-        {"eval": "cv", "test": "holdout", "minimize": False} if of_trials else {"returns": True}
-    )
-    flags = ["--eval", "cv", "--test", "holdout", "--maximize"] if of_trials else ["--returns"]
-    words = ["audit", file, *flags, "--out", out]
-    command(f"audit {file.stem}", words, lambda: lab.audit(file, out=out, **options))
+def study(name: str, options: dict[str, Any], file: Path, out: Path) -> Rows:
+    """Only a small study is fitted a second time, by the Python call."""
+    folder, about = out / "run", [f"`{name}`", FILES[file.stem].title]
+    words = shlex.split(Request(name, data=[file], out=folder, **options).command())[1:]
+    run = partial(lab.run, name, data=file, out=folder, quiet=True, **options)
+    first, peak = both(words, partial(run, out=out / "again") if FILES[file.stem].small else None)
+    resume, _ = both(words, run)
+    report, _ = both(["report", folder], lambda: lab.load(folder).write_report())
+    yield STUDIES, [*about, first, f"{cell_seconds(folder) / joblib.cpu_count():.1f}", resume, report, peak]
+
+    predicting = ["", ""]
+    if lab.load(folder).run.study.model:
+        words = ["predict", folder, file, "--out", out / "a.csv"]
+        predicting = both(words, lambda: lab.predict(folder, file, out=out / "b.csv"))
+    if name == "table" and file.stem in ("small", "long"):
+        yield from results(folder, file)
+    # A smaller run fits little or nothing, and leaves the first one's other cells to be pruned.
+    run(report=False, trials=2, set=options.get("set", {}) | {"model": 0})
+    shutil.copytree(folder, out / "copy")
+    later = [
+        both(["report", folder, "--run", 1]),
+        both(["runs", folder], lambda: lab.runs(folder)),
+        both(["prune", folder, "--keep", 1], lambda: lab.prune(out / "copy", 1)),
+    ]
+    yield FOLDERS, [*about, *predicting, *(seconds for seconds, _ in later)]
 
 
-def check(file: Path) -> None:
-    command(f"check {file.stem}", ["check", file], lambda: lab.check(file))
+def cell_seconds(folder: Path) -> float:
+    searches = [search for sample in lab.load(folder).run.samples for search in sample.searches]
+    return sum(np.nansum(fold.seconds) for each in searches for fold in (each, *each.references.values()))
 
 
-def basics(out: Path) -> None:
-    row("import lab", ["-c", "import lab"])
-    command("--help", ["--help"])
-    command("list", ["list"], lab.studies)
-    command("init", ["init", out / "a"], lambda: lab.init(out / "b"))
+def results(folder: Path, file: Path) -> Rows:
+    loaded, rows = lab.load(folder), pd.read_csv(file)
+    named = {
+        "`lab.load`": lambda: lab.load(folder),
+        "`results.cells`, `.trials`": lambda: (loaded.cells, loaded.trials),
+        "`results.summary`, `.verdict`, `.tables`": lambda: (loaded.summary, loaded.verdict, loaded.tables),
+        "`results.outputs`": lambda: loaded.outputs("selected"),
+        "`results.model`, `.write_model`": lambda: (loaded.model, loaded.write_model()),
+        "`model.transform`": lambda: loaded.model.transform(rows),
+        "`model.predict`": lambda: loaded.model.predict(rows),
+        "`model.predict_proba`": lambda: loaded.model.predict_proba(rows),
+        "`model.predict_proba` of one row": lambda: loaded.model.predict_proba(rows[:1]),
+    }
+    yield from calls(file, named)
 
 
 def warm_up(names: set[str], files: Path, out: Path) -> None:
-    """Load the libraries into this process, and fill numba's and JAX's caches on disk."""
+    """Load the libraries into this process, and fill the caches on disk: Python's, numba's and JAX's."""
+    compileall.compile_dir(Path(lab.__file__).parent, quiet=1)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     lab.audit(write("few-returns", files), returns=True, out=out / "audit")
     for name, file, options in RUNS:
-        if name in names and (file in SMALL or name == "forex-transformer"):
+        if name in names and (FILES[file].small or name == "forex-transformer"):
             lab.run(name, data=write(file, files), out=out / name, quiet=True, **options | {"repeats": 1})
+
+
+def line(cells: Any) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=Path, help="keep the generated files in this folder")
     parser.add_argument("--only", choices=["small", "large"], help="of the inputs")
-    parser.add_argument("--matching", default="", help="only what has this in its name, such as 'table'")
+    parser.add_argument("--matching", default="", help="a part of the names, such as 'audit' or 'table wide'")
     arguments = parser.parse_args()
-    audited = ("few-trials", "many-trials", "few-returns", "many-strategies", "many-periods")
-    work: list[tuple[str, str, Callable[..., None]]] = [
-        ("basics", "small", lambda file, out: basics(out)),
-        *(("check", file, lambda file, out: check(file)) for file in ("days", "minutes")),
-        *(("audit", file, audit) for file in audited),
-        *(("SearchCV", file, search) for file in ("small", "categories")),
+    work: list[tuple[str, str, Callable[[Path, Path], Rows]]] = [
+        ("basics", "small", basics),
+        *(("check", file, check) for file in ("days", "minutes", "assets")),
+        *(("audit", file, partial(audit, *how)) for *how, files in AUDITS for file in files),
         *((name, file, partial(study, name, options)) for name, file, options in RUNS),
+        *(("SearchCV", file, search_cv) for file in ("small", "categories")),
+        *(("Optuna", file, audit_optuna) for file in ("few-folds", "many-folds")),
     ]
     work = [
         (name, file, measure)
         for name, file, measure in work
-        if arguments.only in (None, "small" if file in SMALL else "large") and arguments.matching in name
+        if arguments.only in (None, "small" if FILES[file].small else "large")
+        and arguments.matching in f"{name} {file}"
     ]
+    tables: dict[tuple[str, ...], list[list[str]]] = {COMMANDS: [], STUDIES: [], FOLDERS: [], CALLS: []}
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         files = arguments.files or scratch
         files.mkdir(parents=True, exist_ok=True)
         warm_up({name for name, _, _ in work}, files, scratch / "warm")
-        print("| what | command, s | Python call, s | command's peak GB |\n| --- | --- | --- | --- |")
-        for number, (_, file, measure) in enumerate(work):
-            measure(write(file, files), scratch / str(number))
+        for _, file, measure in work:
+            with tempfile.TemporaryDirectory(dir=scratch) as out:
+                for header, row in measure(write(file, files), Path(out)):
+                    tables[header].append(row)
+                    print(line(row), file=sys.stderr)
+    for header, rows in tables.items():
+        if rows:
+            print("", *map(line, [header, ["---"] * len(header), *rows]), sep="\n")
 
 
 if __name__ == "__main__":

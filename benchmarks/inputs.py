@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 
-def table(rows: int, numeric: int, categories: list[int]) -> pd.DataFrame:
+def table(rows: int, numeric: int, categories: list[int], classes: int = 2) -> pd.DataFrame:
     rng = np.random.default_rng(rows)
     x = rng.standard_normal((rows, numeric)).round(4)
     frame = pd.DataFrame(x).add_prefix("x")
@@ -19,13 +20,16 @@ def table(rows: int, numeric: int, categories: list[int]) -> pd.DataFrame:
         frame[f"of_{count}"] = np.array([f"k{each:x}" for each in range(count)])[code]
         margin += 0.4 * rng.standard_normal(count)[code]
     days = np.datetime64("2022-01-01") + np.sort(rng.integers(900, size=rows))
-    label = np.where(margin + rng.logistic(size=rows) > 1, "yes", "no")
+    margin += rng.logistic(size=rows)
+    label = np.where(margin > 1, "yes", "no")
+    if classes > 2:
+        label = np.char.add("grade ", pd.qcut(margin, classes, labels=False).astype(str))
     return frame.assign(date=days.astype(str), label=label)
 
 
-def bars(count: int, step: str) -> pd.DataFrame:
+def bars(count: int, step: str, seed: int = 0) -> pd.DataFrame:
     """Weekdays of a random walk."""
-    rng = np.random.default_rng(count)
+    rng = np.random.default_rng(count + seed)
     times = pd.date_range("2005-01-03", periods=count * 3 // 2, freq=step)
     sd = 2e-4 * (pd.Timedelta(step) / pd.Timedelta("1min")) ** 0.5
     close = 100 * np.exp(np.cumsum(rng.normal(0, sd, count)))
@@ -37,11 +41,17 @@ def bars(count: int, step: str) -> pd.DataFrame:
     return prices.assign(volume=rng.poisson(80, count))
 
 
-def trials(count: int) -> pd.DataFrame:
+def assets(count: int, days: int) -> pd.DataFrame:
+    return pd.concat(bars(days, "1D", seed).assign(symbol=f"S{seed}") for seed in range(count))
+
+
+def trials(count: int, folds: int = 0) -> pd.DataFrame:
+    """With a validation and a test score, or else with a score for each of `folds`."""
     rng = np.random.default_rng(count)
     frame = pd.DataFrame(rng.random((count, 10)).round(5)).add_prefix("params_p")
     skill = 0.8 - 0.1 * (frame["params_p0"] - 0.3) ** 2
-    return frame.assign(cv=skill + rng.normal(0, 0.004, count), holdout=skill + rng.normal(0, 0.004, count))
+    names = [f"fold_{fold}" for fold in range(folds)] or ["cv", "holdout"]
+    return frame.assign(**{name: skill + rng.normal(0, 0.004, count) for name in names})
 
 
 def returns(periods: int, strategies: int, step: str) -> pd.DataFrame:
@@ -51,18 +61,28 @@ def returns(periods: int, strategies: int, step: str) -> pd.DataFrame:
     return frame
 
 
-FILES: dict[str, Callable[[], pd.DataFrame]] = {
-    "small": lambda: table(5_000, 10, [5, 40]),
-    "wide": lambda: table(10_000, 2_000, [5, 40]),
-    "categories": lambda: table(300_000, 10, [5, 50_000]),
-    "long": lambda: table(1_700_000, 10, [5, 40]),
-    "days": lambda: bars(5_000, "1D"),
-    "minutes": lambda: bars(1_000_000, "1min"),
-    "few-trials": lambda: trials(100),
-    "many-trials": lambda: trials(100_000),
-    "few-returns": lambda: returns(1_000, 20, "1D"),
-    "many-strategies": lambda: returns(5_000, 2_000, "1D"),
-    "many-periods": lambda: returns(1_000_000, 10, "1min"),
+class File(NamedTuple):
+    title: str
+    make: Callable[[], pd.DataFrame]
+    small: bool = False
+
+
+FILES = {
+    "small": File("5,000 rows x 12 columns", lambda: table(5_000, 10, [5, 40]), small=True),
+    "wide": File("10,000 rows x 2,002 columns", lambda: table(10_000, 2_000, [5, 40])),
+    "categories": File("300,000 rows, 50,000 categories", lambda: table(300_000, 10, [5, 50_000])),
+    "classes": File("50,000 rows, 20 classes", lambda: table(50_000, 10, [5, 40], classes=20)),
+    "long": File("1.7M rows", lambda: table(1_700_000, 10, [5, 40])),
+    "days": File("5,000 daily bars", lambda: bars(5_000, "1D"), small=True),
+    "minutes": File("1M minute bars", lambda: bars(1_000_000, "1min")),
+    "assets": File("200 assets x 2,500 daily bars", lambda: assets(200, 2_500)),
+    "few-trials": File("100 trials x 10 parameters", lambda: trials(100), small=True),
+    "many-trials": File("100,000 trials x 10 parameters", lambda: trials(100_000)),
+    "few-folds": File("100 trials x 5 folds", lambda: trials(100, 5), small=True),
+    "many-folds": File("20,000 trials x 10 folds", lambda: trials(20_000, 10)),
+    "few-returns": File("20 strategies x 1,000 periods", lambda: returns(1_000, 20, "1D"), small=True),
+    "many-strategies": File("2,000 strategies x 5,000 periods", lambda: returns(5_000, 2_000, "1D")),
+    "many-periods": File("10 strategies x 1M periods", lambda: returns(1_000_000, 10, "1min")),
 }
 
 
@@ -71,5 +91,5 @@ def write(name: str, folder: Path) -> Path:
     path = folder / f"{name}.csv"
     if not path.exists():
         plain = pyarrow.csv.WriteOptions(quoting_style="none")
-        pyarrow.csv.write_csv(pa.Table.from_pandas(FILES[name](), preserve_index=False), path, plain)
+        pyarrow.csv.write_csv(pa.Table.from_pandas(FILES[name].make(), preserve_index=False), path, plain)
     return path
