@@ -34,17 +34,17 @@ from lab.api.request import Request
 # The subject is the time outside the cells, so they are few, and short for a large table or an agent.
 FEW = {"trials": 4, "repeats": 2}
 TABLE = FEW | {"target": "label", "time": "date"}
-LARGE = TABLE | {"folds": 1, "set": {"learner.max_rounds": 20, "model": 1}}
-AGENTS = FEW | {"set": {"steps": 20_000}}
+LARGE = TABLE | {"folds": 1, "set": {"learner.max_rounds": 10, "model": 1}}
+AGENTS = FEW | {"folds": 1, "set": {"steps": 20_000}}
 RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("table", "small", TABLE),
     ("table", "wide", LARGE),
     ("table", "categories", LARGE),
     ("table", "classes", LARGE),
     ("table", "long", LARGE | {"size": "1M"}),
-    ("rules", "days", {"trials": 20}),
-    ("rules", "minutes", {"trials": 20}),
-    ("rules", "assets", {"trials": 20}),
+    ("rules", "days", {"trials": 10}),
+    ("rules", "minutes", {"trials": 10}),
+    ("rules", "assets", {"trials": 10}),
     ("ppo", "days", AGENTS),
     ("ppo", "minutes", AGENTS),
     ("forex-transformer", "minutes", FEW),
@@ -61,7 +61,6 @@ AUDITS: list[tuple[list[str], dict[str, Any], tuple[str, ...]]] = [
 
 COMMANDS = ("what", "input", "command / call", "GB")
 STUDIES = ("study", "input", "run", "limit", "resume", "`lab report`", "GB")
-FOLDERS = ("study", "input", "`lab predict`", "GB", "`lab report --run`", "`lab runs`", "`lab prune`")
 CALLS = ("Python call", "input", "seconds")
 Rows = Iterator[tuple[tuple[str, ...], list[str]]]  # each with the header of its table
 
@@ -145,30 +144,35 @@ def search_cv(file: Path, out: Path) -> Rows:
 
 
 def study(name: str, options: dict[str, Any], file: Path, out: Path) -> Rows:
-    """Only a small study is fitted a second time, by the Python call."""
-    folder, about = out / "run", [f"`{name}`", FILES[file.stem].title]
+    """To save time, a large study is run and reported by the command alone, and resumed by the call."""
+    folder, (title, _, small) = out / "run", FILES[file.stem]
     words = shlex.split(Request(name, data=[file], out=folder, **options).command())[1:]
     run = partial(lab.run, name, data=file, out=folder, quiet=True, **options)
-    first, peak = both(words, partial(run, out=out / "again") if FILES[file.stem].small else None)
-    resume, _ = both(words, run)
-    report, _ = both(["report", folder], lambda: lab.load(folder).write_report())
-    yield STUDIES, [*about, first, f"{cell_seconds(folder) / joblib.cpu_count():.1f}", resume, report, peak]
+    first, peak = both(words, partial(run, out=out / "again") if small else None)
+    resume = both(words, run)[0] if small else f"- / {time_call(run)}"
+    report, _ = both(["report", folder], (lambda: lab.load(folder).write_report()) if small else None)
+    limit = f"{cell_seconds(folder) / joblib.cpu_count():.1f}"
+    yield STUDIES, [f"`{name}`", title, first, limit, resume, report, peak]
 
-    predicting = ["", ""]
     if lab.load(folder).run.study.model:
         words = ["predict", folder, file, "--out", out / "a.csv"]
-        predicting = both(words, lambda: lab.predict(folder, file, out=out / "b.csv"))
-    if name == "table" and file.stem in ("small", "long"):
+        times = both(words, lambda: lab.predict(folder, file, out=out / "b.csv"))
+        yield COMMANDS, [f"`lab predict`, {name}", title, *times]
+    if file.stem in ("small", "long"):
         yield from results(folder, file)
-    # A smaller run fits little or nothing, and leaves the first one's other cells to be pruned.
-    run(report=False, trials=2, set=options.get("set", {}) | {"model": 0})
-    shutil.copytree(folder, out / "copy")
-    later = [
-        both(["report", folder, "--run", 1]),
-        both(["runs", folder], lambda: lab.runs(folder)),
-        both(["prune", folder, "--keep", 1], lambda: lab.prune(out / "copy", 1)),
-    ]
-    yield FOLDERS, [*about, *predicting, *(seconds for seconds, _ in later)]
+        # A smaller run fits nothing, and leaves the first one's other cells to be pruned.
+        run(report=False, trials=2, repeats=1, set=options.get("set", {}) | {"model": 0})
+        yield from history(folder, out / "copy", title)
+
+
+def history(folder: Path, copy: Path, title: str) -> Rows:
+    shutil.copytree(folder, copy)
+    for what, words, call in (
+        ("report --run", ["report", folder, "--run", 1], lambda: lab.load(copy, run=1).write_report()),
+        ("runs", ["runs", folder], lambda: lab.runs(copy)),
+        ("prune", ["prune", folder, "--keep", 1], lambda: lab.prune(copy, 1)),
+    ):
+        yield COMMANDS, [f"`lab {what}`", title, *both(words, call)]
 
 
 def cell_seconds(folder: Path) -> float:
@@ -226,7 +230,7 @@ def main() -> None:
         if arguments.only in (None, "small" if FILES[file].small else "large")
         and arguments.matching in f"{name} {file}"
     ]
-    tables: dict[tuple[str, ...], list[list[str]]] = {COMMANDS: [], STUDIES: [], FOLDERS: [], CALLS: []}
+    tables: dict[tuple[str, ...], list[list[str]]] = {COMMANDS: [], STUDIES: [], CALLS: []}
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         files = arguments.files or scratch

@@ -4,10 +4,11 @@
 
 `deep` is the flights study. `table` has smaller trees, on US flights from $LAB_REFERENCE_DATA/airline if
 that is set. `tiny` times four small cells, and with --against also in another checkout of the project.
-Each is a fresh process, so imports and worker start-up count. Numba's cache is warm.
+Each is a fresh process, so imports and worker start-up count. Python's and numba's caches are warm.
 """
 
 import argparse
+import compileall
 import json
 import os
 import shlex
@@ -171,6 +172,7 @@ def main() -> None:
     only = set(arguments.only)
     studies = [(space, size) for space in ("table", "deep") for size in ("10K", "100K")]
     studies = [study for study in studies if only <= set(study)]
+    compileall.compile_dir(HERE / "lab", quiet=1)  # as an installed package is, and the peer's libraries are
     with tempfile.TemporaryDirectory() as scratch:
         if studies:
             lab.run("flights", size="1K", trials=3, repeats=2, jobs=1, out=Path(scratch, "warm"), quiet=True)
