@@ -6,6 +6,7 @@ import os
 import platform
 import subprocess
 import sys
+import threading
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 import jax
 import jaxlib
 import pooch
+from jax.extend.backend import clear_backends
 
 from lab.errors import LabError
 
@@ -24,6 +26,8 @@ GPU_QUESTION = f"from {__name__} import find_gpu; print(find_gpu() is not None)"
 # In place of jax.jit. XLA keeps to 256-bit vectors by default; tanh is twice as fast on wider ones.
 compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 
+_OPENING = threading.Lock()  # a cluster's worker may have several threads
+
 
 @cache
 def configure() -> None:
@@ -31,7 +35,11 @@ def configure() -> None:
     # One thread, however many jobs run: the size of the pool changes the order of sums, hence the
     # results, and a process a core is faster. The XLA flags do not shrink the pool; this variable does.
     os.environ["PJRT_NPROC"] = "1"
-    jax.config.update("jax_default_device", "cpu")  # a learner that gains from a GPU asks `find_gpu`
+    # JAX would otherwise open every GPU, which takes memory on it. A learner that wants one asks `find_gpu`.
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_default_device", "cpu")
+    # A GPU otherwise sums in the order in which its threads finish, and picks its kernels by timing them.
+    os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_gpu_deterministic_ops=true"
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share the GPU
     jax.config.update("jax_compilation_cache_dir", _cache_folder())
     # A size limit also makes JAX lock the folder, so a worker never reads a half-written entry.
@@ -75,8 +83,18 @@ def has_gpu() -> bool:
 
 def find_gpu() -> jax.Device | None:
     """An NVIDIA GPU with bfloat16 and cuDNN's fused attention: compute capability 8 or later."""
-    configure()
+    with _OPENING:
+        _open_gpus()
     return next((one for one in jax.devices() if _capability(one) >= 8), None)
+
+
+@cache
+def _open_gpus() -> None:
+    configure()
+    if find_spec("jax_plugins"):
+        allowed = os.environ.get("JAX_PLATFORMS", "")
+        jax.config.update("jax_platforms", f"{allowed},cpu" if allowed and "cpu" not in allowed else allowed)
+        clear_backends()  # a cluster's worker may have started JAX for an earlier study
 
 
 def _capability(device: jax.Device) -> float:

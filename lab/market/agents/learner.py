@@ -7,6 +7,7 @@
   keeps its actor out of the range where tanh is flat.
 - Each worker uses one CPU thread, so `--jobs` changes no number. Another processor or JAX version may round
   differently, and training amplifies that as it would a new seed.
+- Agents train and predict on the CPU, even where JAX has a GPU, and their workers do not open it.
 - Each new algorithm, network shape, activation, input width, action scheme, `batch` or `minibatch` is
   compiled once. So is each doubling of the fit block (noisy copies included) beyond 32,768 bars, and of
   `memory` beyond 262,144. Compilations are kept in `overfit-lab/jax` in your cache folder (at most 1 GiB),

@@ -59,7 +59,8 @@ def tabulate(policy: Network, scheme: ActionScheme, x: np.ndarray) -> np.ndarray
     """The policy's target, without exploration, for each row of `x` and each holding."""
     holdings = scheme.holdings * np.float32(1 / scheme.lots)
     chunks = np.pad(x, ((0, -len(x) % CHUNK), (0, 0))).reshape(-1, CHUNK, x.shape[1])
-    outputs = np.concatenate([_at_each_holding(policy, chunk, holdings) for chunk in chunks])[: len(x)]
+    with jax.default_device("cpu"):  # where it was scored: a GPU's rounding would change some decisions
+        outputs = np.concatenate([_at_each_holding(policy, chunk, holdings) for chunk in chunks])[: len(x)]
     if not np.isfinite(outputs).all():
         raise LabError("Training diverged: the policy's outputs are not finite. Lower learning_rate.")
     if outputs.shape[-1] == 1:  # a continuous action; other policies give a number for each action

@@ -11,7 +11,7 @@ the untrained network's, or if a weight is not finite.
 
 On a CPU, attention is exact and runs in tiles, so memory is linear in the length. Where JAX finds an NVIDIA
 GPU of compute capability 8 or later, the same code uses it, with bfloat16 products and cuDNN's fused
-attention.
+attention. XLA is asked for deterministic kernels, so that a rerun on the same card can give the same numbers.
 """
 
 from collections.abc import Collection, Iterator
@@ -159,6 +159,7 @@ def _fit(
     at_cap = tokens[-1] + params.batch * length > params.tokens
     diagnostics = {
         "learnt": improved and all(np.isfinite(weights).all() for weights in jax.tree.leaves(best_model)),
+        "device": best_model.convolution.devices().pop().device_kind,
         "token_cap": params.tokens,
         "ended_by": "tokens" if at_cap else "early stopping" if len(curve) < len(checkpoints) else "epochs",
         "weights": sum(weights.size for weights in jax.tree.leaves(model)),

@@ -1,10 +1,12 @@
 from dataclasses import dataclass, replace
 
+import jax
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
 from lab.errors import InputError
+from lab.market import jax_setup
 from lab.market.forex.days import LAST, Days
 from lab.market.forex.inputs import ForexInputs
 from lab.market.forex.trades import outcomes, profits
@@ -75,6 +77,21 @@ def test_it_learns_a_planted_edge_and_sizes_it_near_the_kelly_fraction(chance, h
     with_the_trend = sizes * np.sign(markets[2].features[..., LAST].ravel())
     assert with_the_trend.mean() == pytest.approx(kelly, rel=0.15)
     assert (with_the_trend > 0).mean() > 0.98
+
+
+def test_half_precision_trains_as_full_precision_does(monkeypatch):
+    # The GPU's path on a CPU, with XLA's attention in place of cuDNN's.
+    real = jax.nn.dot_product_attention
+    monkeypatch.setattr(jax.nn, "dot_product_attention", lambda *qkv, **_: real(*qkv, is_causal=True))
+    monkeypatch.setattr(jax_setup, "has_gpu", lambda: True)
+    monkeypatch.setattr(jax_setup, "find_gpu", lambda: jax.devices("cpu")[0])
+    inputs = inputs_of(*(coin_market(days, 0.62, days) for days in (200, 20, 3)))
+    params, learner = TINY | {"tokens": 200 * LENGTH}, TransformerLearner({"device": "auto"})
+    model, full = learner.fit(inputs, learner.effective(params), 0, 1), fit(inputs, params).outputs["test"]
+    half = model.predict(inputs.parts["test"])
+    assert model.diagnostics["learnt"]
+    assert 0 < abs(half - full).mean() < 0.05 * abs(full).mean()
+    assert learner.identity() != TransformerLearner({"device": "cpu"}).identity()
 
 
 def test_it_finds_no_edge_in_the_same_returns_with_random_signs():
