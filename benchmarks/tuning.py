@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import time
+from bisect import bisect
 from pathlib import Path
 
 import lightgbm as lgb
@@ -63,7 +64,10 @@ def measure(method, table, rows, seed, seconds):
         if classes
         else root_mean_squared_error(y[rows:], said)
     )
-    return {"loss": loss, "seconds": seconds}
+    found = {"loss": loss, "seconds": seconds}
+    if method == "SearchCV":
+        found["expected"] = sorted(-end for end in predict.__self__.expected_score_interval_)
+    return found
 
 
 def compare(path, table, rows, options):
@@ -108,6 +112,12 @@ def show(rows, results, chosen_on):
         if measured := [name for name, found in results.items() if peer in found]:
             lost = [name for name in measured if against(results[name], peer)[0] < 0]
             print(f"Lost to {peer} on: {', '.join(lost) or 'none'}.")
+    sides = {
+        name: bisect(each["SearchCV"]["expected"], each["SearchCV"]["loss"]) for name, each in results.items()
+    }
+    for place, side in ((0, "below"), (2, "above")):
+        names = [name for name in results if sides[name] == place]
+        print(f"Our loss is {side} the interval of `expected_score_` on: {', '.join(names) or 'none'}.")
 
 
 def main():

@@ -49,10 +49,10 @@ class Stopped:
     def carries_to(self, rows: int) -> bool:
         return 1 / MOST_GROWTH <= rows / self.rows <= MOST_GROWTH
 
-    def refit(self, rows: int, most_trees: int) -> tuple[int, float]:
+    def refit(self, rows: int, most_trees: int, slowdown: float = SLOWDOWN) -> tuple[int, float]:
         """The trees of a refit on `rows`, and what to divide its rate by: less where the cap is near."""
         trees = min(self.trees * MORE_TREES * (rows / self.rows / MORE_ROWS) ** 0.5, most_trees)
-        slowdown = min(SLOWDOWN, most_trees / trees)
+        slowdown = min(slowdown, most_trees / trees)
         return max(round(trees * slowdown), 1), slowdown
 
 

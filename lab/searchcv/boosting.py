@@ -11,7 +11,7 @@ from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from lab.core.keys import derive_rng, derive_seed
+from lab.core.keys import derive_rng, derive_seed, digest
 from lab.core.settings import Params
 from lab.core.study import Budget, Study
 from lab.core.study_files import find_study, read_study
@@ -21,15 +21,20 @@ from lab.learners.gbm.learner import GbmLearner, GbmOptions
 from lab.learners.gbm.library import lightgbm, main_names
 from lab.learners.gbm.params import GbmParams, effective
 from lab.learners.sklearn.features import library_of
-from lab.learners.tables import Stopped, mean_stop
+from lab.learners.tables import SLOWDOWN, Stopped, mean_stop
 from lab.search.trials import make_trials
 from lab.searchcv.learner import Problem
+from lab.searchcv.portfolio import portfolio
 from lab.searchcv.sample import is_in_time
 from lab.tables import splits
 from lab.tables.inputs import TableInputs
 
 FEWEST_ROWS = 50  # in each train split, so that a tenth of them can stop a fit
 FEWEST_SCORED_ROWS = 1_000  # below it, LightGBM predicts in less time than our scorer takes to read the trees
+REFIT_RATE, MOST_SLOWDOWN = 0.04, 5.0  # a refit lowers a high learning rate this far
+# A long fit ends on a flat curve, where stopping comes too soon; a short one overfits quickly. So the trees
+# of a refit are multiplied by a small power of trees x rate, over its usual value.
+USUAL_LENGTH, STRETCH = 16.0, 0.15
 # Arguments that the lab's learner does without, by their main names. The refits keep them.
 BESIDE = {"num_iterations", "class_weight", "importance_type", "num_threads", "seed", "verbosity", "metric"}
 BESIDE |= {"force_col_wise", "force_row_wise", "deterministic", "num_class"}
@@ -47,12 +52,14 @@ def is_lightgbm(estimator: Any) -> bool:
 
 
 def default_candidates(estimator: Any, rows: int, count: int, seed: int) -> list[Params]:
-    """From the space of `table`, less what the estimator sets, and spelt as its arguments are."""
+    """The portfolio and then draws, in `table`'s space less what the estimator sets, as its arguments."""
     study, fixed = table_study().for_size(rows), set(map(_main, _changed(estimator.get_params())))
     space = {name: dimension for name, dimension in study.space.items() if name not in fixed}
     bagging = {"bagging_freq": 1} if "bagging_fraction" in space and "bagging_freq" not in fixed else {}
     study = study.model_copy(update={"space": space, "params": bagging, "seed": seed})
-    return [_as_arguments(trial.params) for trial in make_trials(study, Budget(trials=count, repeats=1))]
+    drawn = [trial.params for trial in make_trials(study, Budget(trials=count, repeats=1))]
+    distinct = {digest(params): params for params in [bagging | each for each in portfolio(space)] + drawn}
+    return [_as_arguments(params) for params in distinct.values()][:count]
 
 
 def on_fast_path(problem: Problem, groups: Any, seed: int) -> Problem | None:
@@ -92,8 +99,11 @@ def refit_arguments(problem: Problem, at: int, cells: Sequence[dict[str, Any]], 
     changes: Params = {} if given["random_state"] is not None else {"seed": derive_seed(seed, at)}
     if stop := mean_stop(cells):
         most = GbmOptions.parse(own["options"]).max_rounds
-        changes["num_iterations"], slowdown = Stopped(**stop).refit(len(problem.y), most)
-        changes["learning_rate"] = GbmParams.parse(own["params"]).learning_rate / slowdown
+        rate = GbmParams.parse(own["params"]).learning_rate
+        wanted = min(max(rate / REFIT_RATE, SLOWDOWN), MOST_SLOWDOWN)
+        trees = stop["trees"] * (stop["trees"] * rate / USUAL_LENGTH) ** STRETCH
+        changes["num_iterations"], slowdown = Stopped(trees, stop["rows"]).refit(len(problem.y), most, wanted)
+        changes["learning_rate"] = rate / slowdown
     spelling = {_main(name): name for name in [*_defaults(), *_changed(given)]}
     changes |= {} if "verbosity" in spelling else {"verbosity": -1}
     changes |= {"early_stopping_round": None} if "early_stopping_round" in spelling else {}
@@ -240,10 +250,10 @@ class StoppingClassifier(_Probabilities, Stopping):
 
 
 class Average(BaseEstimator):
-    """The mean of fitted LightGBM estimators, the leading trial's first."""
+    """The weighted mean of fitted LightGBM estimators, the leading trial's first."""
 
-    def __init__(self, members: Sequence[Any]) -> None:
-        self.members = members
+    def __init__(self, members: Sequence[Any], weights: Sequence[float]) -> None:
+        self.members, self.weights = members, weights
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
         self.members_ = [clone(member).fit(X, y, **params) for member in self.members]
@@ -252,7 +262,7 @@ class Average(BaseEstimator):
 
 class AverageRegressor(RegressorMixin, Average):
     def predict(self, X: Any) -> np.ndarray:
-        return np.mean([member.predict(X) for member in self.members_], axis=0)
+        return np.average([member.predict(X) for member in self.members_], 0, self.weights)
 
 
 class AverageClassifier(_Probabilities, Average):
@@ -261,7 +271,7 @@ class AverageClassifier(_Probabilities, Average):
         return self.members_[0].classes_
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return np.mean([member.predict_proba(X) for member in self.members_], axis=0)
+        return np.average([member.predict_proba(X) for member in self.members_], 0, self.weights)
 
     def decision_function(self, X: Any) -> np.ndarray:
         chances = self.predict_proba(X).clip(1e-15, 1 - 1e-15)

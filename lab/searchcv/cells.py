@@ -2,10 +2,11 @@
 
 import math
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,11 @@ from lab.searchcv.sample import ROWS, SCORE, SplitsSample
 from lab.stats.bootstrap import standard_error
 from lab.stats.estimate import Estimate, Student
 from lab.stats.reasons import Why
+from lab.stats.repeats import mean
+from lab.stats.search import best
 from lab.store.store import Store, writing
+
+VOTES = 6  # that a blend gives out among the finalists
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +47,56 @@ class Cells:
 
     def expected_score(self) -> Estimate:
         """From resampled rows if our metric gives the scorer's numbers, or else from resampled splits."""
-        by_split = self._fold(EVAL)
-        if not by_split.trials or not len((data := EvalData.of(by_split, 1)).order):
-            return Estimate.null(Why.NO_EVAL)
-        if metric := getattr(self.sample.pools(Split(0, 0)).get(ROWS), "metric", None):
-            by_row = EvalData.of(self._fold(ROWS), metric.sign)
-            if np.allclose(by_row.scores, data.scores, rtol=1e-3, atol=0, equal_nan=True):
-                bounds = sorted(metric.sign * end for end in metric.bounds)
-                if (found := _by_rows(by_row)).has_interval:
-                    return found.within((bounds[0], bounds[1]))
-        return _by_splits(data)
+        if (by_row := self._by_row) is not None and (found := _by_rows(by_row)).has_interval:
+            assert by_row.pools is not None
+            low, high = sorted(by_row.sign * end for end in by_row.pools[0].metric.bounds)
+            return found.within((low, high))
+        return Estimate.null(Why.NO_EVAL) if self._by_split is None else _by_splits(self._by_split)
+
+    def blend(self) -> dict[int, float] | None:
+        """Weights for the finalists, by forward selection from the leader (Caruana et al. 2004).
+
+        Each vote goes to the one that makes the best mean on the eval rows. None where their outputs are
+        not kept, or are decisions, which cannot be averaged.
+        """
+        data = self._by_row
+        if data is None or data.pools is None or data.pools[0].metric.decides:
+            return None
+        pools = data.pools
+        finalists = [int(trial) for trial in data.order if data.reached[trial] == len(pools)]
+
+        def score(votes: list[int]) -> float:
+            said = [np.mean([data.output(vote, at) for vote in votes], axis=0) for at in range(len(pools))]
+            return data.sign * float(mean(np.array([pool.score(said[at]) for at, pool in enumerate(pools)])))
+
+        votes = finalists[:1]
+        while len(votes) < VOTES:
+            votes.append(finalists[best(np.array([score([*votes, trial]) for trial in finalists]))])
+        return {self._sound[trial]: count / VOTES for trial, count in Counter(votes).items()}
+
+    @cached_property
+    def _sound(self) -> list[int]:
+        """The candidates that never failed."""
+        return [at for at, row in enumerate(self.records) if not any("error" in each for each in row)]
+
+    @cached_property
+    def _by_split(self) -> EvalData | None:
+        """None if no candidate has a score."""
+        data = EvalData.of(self._fold(EVAL), 1) if self._sound else None
+        return data if data is not None and len(data.order) else None
+
+    @cached_property
+    def _by_row(self) -> EvalData | None:
+        """None unless our metric gives the scorer's numbers."""
+        metric = getattr(self.sample.pools(Split(0, 0)).get(ROWS), "metric", None)
+        if metric is None or self._by_split is None:
+            return None
+        data = EvalData.of(self._fold(ROWS), metric.sign)
+        agrees = np.allclose(data.scores, self._by_split.scores, rtol=1e-3, atol=0, equal_nan=True)
+        return data if agrees else None
 
     def _fold(self, part: str) -> Fold:
-        """Of the candidates that never failed, with `part` as their eval part."""
+        """Of the sound candidates, with `part` as their eval part."""
 
         def fit(split: int, record: dict[str, Any]) -> Fit:
             pool = self.sample.pools(Split(split, 0))[part]
@@ -62,9 +104,8 @@ class Cells:
             score = {EVAL: record["scores"][part]}
             return Fit(score, record["seconds"], {}, {EVAL: pool.key}, lambda _: output(), lambda _: pool)
 
-        sound = [at for at, row in enumerate(self.records) if not any("error" in each for each in row)]
-        fits = [[fit(*cell) for cell in enumerate(self.records[at])] for at in sound]
-        return Fold([Trial(at, {}) for at in sound], fits, self.sample.eval_to_fit)
+        fits = [[fit(*cell) for cell in enumerate(self.records[at])] for at in self._sound]
+        return Fold([Trial(at, {}) for at in self._sound], fits, self.sample.eval_to_fit)
 
 
 def _by_rows(data: EvalData) -> Estimate:

@@ -34,6 +34,7 @@ from lab.lazy import load
 from lab.searchcv import boosting, table
 from lab.searchcv.cells import searched
 from lab.searchcv.learner import Problem
+from lab.searchcv.portfolio import PERCENTILES
 from lab.searchcv.sample import Indices, SplitsSample, is_in_time, row_pool
 from lab.tables.pool import TablePool
 
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
     from lab.report.page import Written
 
 TRIALS = 10  # as in scikit-learn
-LIGHTGBM_TRIALS = 24  # in the default space
 FOLDS = 5
 FEWEST_RACED_ROWS = 100  # in each test split; fewer would cut candidates by luck, and are cheap to fit
 
@@ -74,7 +74,7 @@ class SearchCV(RandomizedSearchCV):
         estimator: Any scikit-learn estimator or pipeline.
         param_distributions: A dict of lists or scipy distributions, or a list of such dicts. A LightGBM
             estimator needs none.
-        n_iter: How many candidates to draw: by default 10, and more from LightGBM's default space.
+        n_iter: How many candidates to try: by default 10, and 28 in LightGBM's default space.
         scoring: A name, a scorer or a function, or several of them. By default the estimator's `score`.
         cv: A number of folds, a splitter or a list of splits. By default five folds, of whole groups if
             `fit` is given groups.
@@ -83,7 +83,7 @@ class SearchCV(RandomizedSearchCV):
             `cv_results_` that gives the winner's index.
         verbose: 1 prints the number of fits, and 2 or more a line for each.
         error_score: The score of a fit that fails, or "raise". Such a candidate ranks last.
-        random_state: Seeds the candidates and, for LightGBM, the stop rows and the fits.
+        random_state: Seeds the candidates that are drawn and, for LightGBM, the stop rows and the fits.
         race: Whether only the leading candidates meet every split.
         return_train_score: Whether `cv_results_` also has scores on the train rows.
         pre_dispatch: Accepted as in scikit-learn. No more than one fit ever waits for a worker.
@@ -91,7 +91,7 @@ class SearchCV(RandomizedSearchCV):
     Attributes:
         expected_score_: `best_score_` without the luck of winning, or NaN if it cannot be told.
         expected_score_interval_: The ends of its 95% interval; NaN for an end that cannot be told.
-        model_: What predicts: `best_estimator_` or, on LightGBM's fast path, the mean of the best trials.
+        model_: What predicts: `best_estimator_` or, on LightGBM's fast path, a blend of the best trials.
 
     The other attributes are those of `RandomizedSearchCV`.
     """
@@ -157,6 +157,7 @@ class SearchCV(RandomizedSearchCV):
         jobs, strict = effective_n_jobs(self.n_jobs), self.error_score == "raise"
         with searched(fast or problem, sample, race=race, jobs=jobs, strict=strict) as cells:
             rows, expected = cells.diagnostics(), cells.expected_score()
+            blend = cells.blend() if fast and self.refit and not callable(self.refit) else None
         if self.verbose:
             print(f"{sum(map(len, rows))} fits: {len(rows)} candidates on up to {self.n_splits_} splits")
         table.check_failures(rows, self.error_score)
@@ -182,7 +183,7 @@ class SearchCV(RandomizedSearchCV):
                 ends = (expected.low, expected.high)
                 self.expected_score_interval_ = tuple(math.nan if end is None else end for end in ends)
         if self.refit:
-            self._refit(problem, rows if fast else None, lead, seed)
+            self._refit(problem, rows, (blend or self._equal_blend(rows, lead)) if fast else None, seed)
         return self
 
     def write_report(self, folder: str | Path) -> "Written":
@@ -205,7 +206,7 @@ class SearchCV(RandomizedSearchCV):
             candidates = list(draws)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         if self.param_distributions is None:
-            count = self.n_iter or LIGHTGBM_TRIALS
+            count = self.n_iter or len(PERCENTILES)
             candidates = boosting.default_candidates(self.estimator, _num_samples(X), count, seed)
         splits: list[Indices] = [
             (_positions(train), _positions(test))
@@ -262,25 +263,30 @@ class SearchCV(RandomizedSearchCV):
                 return metric
         return None
 
-    def _refit(self, problem: Problem, rows: table.Rows | None, lead: Any, seed: int) -> None:
-        """`rows` are the cells of the fast path, whose recipe averages the best of the finalists."""
+    def _equal_blend(self, rows: table.Rows, lead: Any) -> dict[int, float]:
+        """The best of the finalists, for scores that cannot weigh them."""
+        chosen = [self.best_index_]
+        if not callable(self.refit):
+            order = np.argsort(self.cv_results_[f"rank_test_{lead}"], kind="stable")
+            whole = [at for at in order if sum("trees" in cell for cell in rows[at]) == self.n_splits_]
+            chosen = whole[: boosting.table_study().model] or chosen
+        return dict.fromkeys(chosen, 1 / len(chosen))
+
+    def _refit(self, problem: Problem, rows: table.Rows, blend: dict[int, float] | None, seed: int) -> None:
+        """On the fast path, `blend` has the weight of each candidate that the model averages."""
         start, labels = time.time(), () if problem.y is None else (problem.y,)
-        if rows is None:
+        if blend is None:
             model = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
             model.fit(problem.x, *labels, **problem.fit_params)
             self.best_estimator_ = model
         else:
-            chosen = [self.best_index_]
-            if not callable(self.refit):
-                order = np.argsort(self.cv_results_[f"rank_test_{lead}"], kind="stable")
-                whole = [at for at in order if sum("trees" in cell for cell in rows[at]) == self.n_splits_]
-                chosen = whole[: boosting.table_study().model] or chosen
+            blend = {self.best_index_: 0.0} | blend  # the winner comes first
             members = [
                 clone(self.estimator).set_params(**boosting.refit_arguments(problem, at, rows[at], seed))
-                for at in chosen
+                for at in blend
             ]
             kind = boosting.AverageClassifier if is_classifier(self.estimator) else boosting.AverageRegressor
-            model = kind(members).fit(problem.x, problem.y, **problem.fit_params)
+            model = kind(members, list(blend.values())).fit(problem.x, problem.y, **problem.fit_params)
             self.best_estimator_ = model.members_[0]
         self.model_, self.refit_time_ = model, time.time() - start
         if hasattr(self.best_estimator_, "feature_names_in_"):
