@@ -8,7 +8,14 @@ from scipy import sparse
 from sklearn.metrics import log_loss, roc_auc_score
 
 from lab import SearchCV
-from lab.searchcv.boosting import Stopping, StoppingClassifier, StoppingRegressor
+from lab.searchcv.boosting import (
+    Stopping,
+    StoppingClassifier,
+    StoppingRegressor,
+    default_candidates,
+    table_study,
+)
+from lab.searchcv.portfolio import PERCENTILES, portfolio
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame({"a": RNG.normal(size=900), "b": pd.Categorical(RNG.choice(["p", "q", "r", None], 900))})
@@ -27,7 +34,8 @@ def test_a_classifier_needs_no_space_and_predicts_with_its_best_trials(labels):
     assert members[0].n_estimators > search.best_params_["n_estimators"]
     assert members[0].learning_rate < search.best_params_["learning_rate"]
     chances = search.predict_proba(new)
-    np.testing.assert_allclose(chances, np.mean([each.predict_proba(new) for each in members], axis=0))
+    shares = zip(search.model_.weights, members, strict=True)
+    np.testing.assert_allclose(chances, sum(weight * each.predict_proba(new) for weight, each in shares))
     assert (search.predict(new) == labels[400:]).mean() > 0.7
     assert search.score(new, labels[400:]) == pytest.approx(-log_loss(labels[400:], chances))
     assert abs(search.expected_score_ - search.score(new, labels[400:])) < 0.2
@@ -36,6 +44,50 @@ def test_a_classifier_needs_no_space_and_predicts_with_its_best_trials(labels):
 def test_a_ranking_score_is_that_of_the_average():
     search = SearchCV(LGBMClassifier(n_jobs=1), scoring="roc_auc", **QUICK).fit(X, WORDS)
     assert search.score(X, WORDS) == pytest.approx(roc_auc_score(WORDS, search.predict_proba(X)[:, 1]))
+
+
+@pytest.mark.parametrize("rows", [60, 2_000, 1_000_000])
+def test_the_portfolio_sets_every_dimension_of_the_space_and_stays_inside_it(rows):
+    space = table_study().for_size(rows).space
+    for params in portfolio(space):
+        assert params.keys() == space.keys() and all(space[name].holds(params[name]) for name in space)
+
+
+def test_only_the_candidates_after_the_portfolio_depend_on_the_seed():
+    count = len(PERCENTILES)
+    one, other = (default_candidates(LGBMRegressor(), 2_000, count + 5, seed) for seed in (0, 1))
+    assert len(one) == count + 5 and one[:count] == other[:count] and one[count] != other[count]
+    assert default_candidates(LGBMRegressor(), 2_000, 3, 0) == one[:3]
+
+
+def test_no_candidate_is_tried_twice_when_little_is_left_to_search():
+    fixed = {name: each.at(0.3) for name, each in table_study().space.items() if name != "extra_trees"}
+    model = LGBMRegressor(**fixed)
+    assert default_candidates(model, 2_000, 10, 0) == [{"extra_trees": False}, {"extra_trees": True}]
+
+
+@pytest.mark.parametrize("scoring", ["neg_root_mean_squared_error", "r2"])
+def test_the_blend_weighs_candidates_that_err_in_opposite_ways_and_drops_a_poor_one(scoring):
+    """The labels are skewed, so their mean lies between two quantiles, and far from a third."""
+    labels = np.random.default_rng(1).exponential(size=900)
+    model = LGBMRegressor(objective="quantile", num_leaves=2, n_jobs=1)
+    search = SearchCV(model, {"alpha": [0.999, 0.4, 0.85]}, scoring=scoring, **QUICK).fit(X, labels)
+    assert [member.alpha for member in search.model_.members_] == [0.4, 0.85]
+    assert search.model_.weights == pytest.approx([4 / 6, 2 / 6])  # of 0.51 and 1.90, for a mean of 1
+    assert search.predict(X).mean() == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "f1_weighted"])
+def test_without_outputs_to_weigh_the_best_three_count_alike(scoring):
+    search = SearchCV(LGBMClassifier(n_jobs=1), scoring=scoring, **QUICK | {"n_iter": 4}).fit(X, WORDS)
+    assert search.model_.weights == pytest.approx([1 / 3] * 3)
+    assert search.best_estimator_.num_leaves == search.best_params_["num_leaves"]
+
+
+@pytest.mark.parametrize(("searched", "refitted"), [(0.06, 0.03), (0.12, 0.04), (0.5, 0.1)])
+def test_a_refit_lowers_a_high_rate_further(searched, refitted):
+    search = SearchCV(LGBMRegressor(num_leaves=3, n_jobs=1), {"learning_rate": [searched]}, n_iter=1, cv=2)
+    assert search.fit(X, SIGNAL).best_estimator_.learning_rate == pytest.approx(refitted)
 
 
 def test_what_the_estimator_sets_is_kept():
