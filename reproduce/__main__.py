@@ -26,13 +26,7 @@ def main() -> None:
             absent.append(f"  {reference.name} needs {arguments.data / lacking[0]}")
             continue
         print(f"\n## {reference.name}: {reference.command}", flush=True)
-        results = lab.run(
-            reference.study,
-            out=RESULTS / "runs" / "reference" / reference.store,
-            jobs=arguments.jobs,
-            report=False,
-            **reference.arguments(arguments.data.joinpath),
-        )
+        results = reference.run(arguments.data, RESULTS / "runs" / "reference", arguments.jobs)
         publish(reference, results, RESULTS / reference.name)
     write_pages()
     if absent:

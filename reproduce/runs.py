@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+import lab
 from lab.api.request import Request
+from lab.api.results import Results
+from lab.data.sources.flights import LATE_MINUTES
 
 # Public files that may not be redistributed, by their place in the data folder.
-BITCOIN = "crypto/Coinbase_BTCUSD_1h.csv"
-APPLE, CPI, FUND = "equities/AAPL.csv", "equities/CPIAUCNS.csv", "equities/IVV-nav.csv"
+FUND = "equities/IVV-nav.csv"
 HISTDATA = [
     f"forex/HISTDATA_COM_ASCII_{pair}_M1{year}.zip"
     for pair in ("EURUSD", "GBPUSD", "USDCHF")
@@ -17,6 +21,30 @@ HISTDATA = [
 ]
 FXCM = [f"forex/fxcm-gbpusd-m1-{side}-2012.csv.zip" for side in ("bid", "ask")]
 NATIONAL = {"data.source": None, "title": "GBM tuning on US flights"}
+US_2001 = NATIONAL | {
+    "data.test_start": "2001-04-01",
+    "data.categorical": ["DayofMonth", "DayOfWeek"],
+    "task.split": "random",
+    "references": [],
+}
+SWEEP, SHORT = {"trials": 50, "repeats": 2}, {"trials": 100, "repeats": 5}
+STOCKS = {"data.source": "stocks", "task.test_start": "2003-01-01"}
+PLANTED = {"data.source": "planted", "data.bars": 60_000, "task.test_share": 0.9}
+REMEDIES = {"named.tutorial-best": {"width": 128, "features": 13, "patience": 5}, "learner.test_curve": False}
+
+
+def as_flights(path: Path) -> pd.DataFrame:
+    """The columns of the source's task, but for the carrier, which the file lacks, and the month."""
+    flights = pd.read_parquet(path)
+    clock = flights["date"].dt
+    made = {
+        "Date": clock.normalize(),
+        "Late": (flights["delay"] >= LATE_MINUTES).astype(int),
+        "DayofMonth": clock.day,
+        "DayOfWeek": clock.day_of_week + 1,
+        "DepTime": 100 * clock.hour + clock.minute,
+    }
+    return flights[["origin", "destination", "distance"]].assign(**made)
 
 
 @dataclass(frozen=True)
@@ -27,6 +55,7 @@ class Reference:
     options: dict[str, Any]
     files: list[str] = field(default_factory=list)
     test_file: str | None = None
+    prepare: Callable[[Path], pd.DataFrame] | None = None  # turns a file into the table that is studied
 
     @property
     def needs(self) -> list[str]:
@@ -40,7 +69,20 @@ class Reference:
     @property
     def command(self) -> str:
         """As it would be typed in the folder that holds the files."""
-        return Request(self.study, **self.arguments(lambda file: Path(file).name)).command()
+        return Request(self.study, **self.arguments(self._name)).command()
+
+    def run(self, data: Path, stores: Path, jobs: int | None) -> Results:
+        """Fit what its store in `stores` lacks, on the files in `data`."""
+        place = data.joinpath
+        if self.prepare:
+            stores.mkdir(parents=True, exist_ok=True)
+            for file in self.needs:
+                self.prepare(data / file).to_parquet(stores / self._name(file))
+            place = lambda file: stores / self._name(file)  # noqa: E731
+        return lab.run(self.study, out=stores / self.store, jobs=jobs, report=False, **self.arguments(place))
+
+    def _name(self, file: str) -> str:
+        return "prepared-" * bool(self.prepare) + Path(file).name
 
     def arguments(self, place: Callable[[str], Any]) -> dict[str, Any]:
         """For `lab.run`, with each file where `place` says."""
@@ -53,19 +95,17 @@ class Reference:
 
 REFERENCES = [
     Reference("flights-10k", "flights", "the full protocol at 10K", {"size": "10K", "full": True}),
-    Reference("flights-100k", "flights", "100 trials at 100K", {"size": "100K", "trials": 100, "repeats": 3}),
+    Reference("flights-100k", "flights", "a search at 100K", {"size": "100K", **SWEEP}),
+    Reference("flights-sizes", "flights", "the size sweep", {"size": "10K,30K,100K", **SWEEP}),
     Reference(
         "flights-1000-trials", "flights", "a long search", {"size": "10K", "trials": 1000, "repeats": 2}
     ),
-    Reference(
-        "flights-sizes", "flights", "the size sweep", {"size": "10K,30K,100K", "trials": 100, "repeats": 3}
-    ),
-    Reference("flights-two-draws", "flights", "two train samples", {"size": "10K", "draws": 2, "full": True}),
+    Reference("flights-two-draws", "flights", "two train samples", {"size": "10K", "draws": 2, **SHORT}),
     Reference(
         "flights-original",
         "flights-original",
         "the source's protocol, without row subsampling",
-        {"size": "10K", "full": True},
+        {"size": "10K", **SHORT},
     ),
     Reference(
         "flights-national",
@@ -75,49 +115,46 @@ REFERENCES = [
         ["airline/national-2005-2006.csv.gz"],
         "airline/national-2007.csv.gz",
     ),
-    Reference("synthetic-1m", "synthetic", "a million rows", {"size": "1M", "trials": 5, "repeats": 1}),
+    Reference(
+        "flights-1m",
+        "flights",
+        "up to a million US flights of 2001",
+        {"size": "10K,100K,1M", "trials": 12, "repeats": 1, "target": "Late", "time": "Date", "set": US_2001},
+        ["airline/bts-2001-first-half.parquet"],
+        prepare=as_flights,
+    ),
+    Reference("ppo", "ppo", "a search of agents on 20 stocks", {"folds": 3, "set": STOCKS}),
+    Reference(
+        "ppo-remedies",
+        "ppo-remedies",
+        "the remedies on 20 stocks",
+        {"repeats": 6, "folds": 3, "set": STOCKS | REMEDIES | {"task.block": 100}},
+    ),
+    Reference(
+        "ppo-remedies-planted",
+        "ppo-remedies",
+        "the remedies on a synthetic market with an edge",
+        {"repeats": 6, "set": PLANTED | REMEDIES},
+    ),
+    Reference(
+        "agent-vote", "agent-vote", "the votes on 20 stocks", {"repeats": 5, "folds": 3, "set": STOCKS}
+    ),
+    Reference(
+        "quartile-bands-rule",
+        "quartile-bands-rule",
+        "the source's policies on 20 stocks",
+        {"folds": 3, "set": STOCKS},
+    ),
     Reference(
         "quartile-bands-published",
         "quartile-bands-published",
-        "the source's policies on iShares' IVV",
+        "the source's episodes on iShares' IVV",
         {"full": True},
         [FUND],
     ),
-    Reference("quartile-bands", "quartile-bands", "a search of policies on IVV", {"full": True}, [FUND]),
+    Reference("quartile-bands", "quartile-bands", "a search of policies on IVV", {}, [FUND]),
     Reference(
-        "agent-vote",
-        "agent-vote",
-        "Apple after inflation, on the source's dates",
-        {
-            "full": True,
-            "folds": 1,
-            "set": {
-                "data.start": "2010",
-                "data.end": "2024-02",
-                "task.train_end": "2019-12-31",
-                "task.test_start": "2021-01-01",
-            },
-        },
-        [APPLE, CPI],
+        "forex-transformer", "forex-transformer", "three pairs, bid only", {"full": True, "repeats": 5}, HISTDATA
     ),
-    Reference(
-        "ppo-remedies",
-        "ppo-remedies",
-        "hourly bitcoin, with the tutorial's better agent added",
-        {
-            "repeats": 20,
-            "folds": 1,
-            "set": {"named.tutorial-best": {"width": 128, "features": 13, "patience": 5}},
-        },
-        [BITCOIN],
-    ),
-    Reference(
-        "ppo",
-        "ppo",
-        "a search of agents on hourly bitcoin",
-        {"trials": 100, "repeats": 5, "folds": 1, "race": False, "set": {"model": 0}},
-        [BITCOIN],
-    ),
-    Reference("forex-transformer", "forex-transformer", "three pairs, bid only", {"full": True}, HISTDATA),
     Reference("forex-bid-ask", "forex-transformer", "one pair with its real spread", {}, FXCM),
 ]

@@ -12,7 +12,7 @@ from pydantic import Field
 from lab.core.learner import Learner, Model
 from lab.core.settings import Params, Settings
 from lab.market.bands.inputs import Episodes, EpisodesInputs
-from lab.market.bands.policies import DEFAULTS, PROBABILITIES, Bands, BandsParams, moves
+from lab.market.bands.policies import PROBABILITIES, Bands, complete, moves
 from lab.market.bands.whole_shares import TRADES, profits, run_episodes
 from lab.market.ledger import Rules
 
@@ -66,10 +66,7 @@ class BandsLearner(Learner):
         return [VERSION, self.options.model_dump()]
 
     def effective(self, params: Params) -> Params:
-        """One space serves all six policies, so a parameter that this one does not read is left out."""
-        given = BandsParams.parse(params).model_dump(exclude_none=True)
-        used = {name: given.get(name, default) for name, default in DEFAULTS[given["policy"]].items()}
-        return {"policy": given["policy"], **used}
+        return complete(params)
 
     def fit(self, inputs: EpisodesInputs, params: Params, seed: int, threads: int) -> BandsModel:
         bands = Bands.of(inputs.prices)

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, NonNegativeFloat
 
 from lab.core.settings import Params, Settings
+from lab.jit import njit
 from lab.market.bands.inputs import HISTORY
 from lab.market.bands.whole_shares import ALL_IN, HALF_BOUGHT, HALF_SOLD, OUT, STATES
 
@@ -55,6 +56,13 @@ class BandsParams(Settings):
     bull_exit: Above | None = None
     lookback: int | None = Field(None, ge=2, le=HISTORY)
     flat: NonNegativeFloat | None = None
+
+
+def complete(params: Params) -> Params:
+    """One space serves all six policies, so a parameter that this one does not read is left out."""
+    given = BandsParams.parse(params).model_dump(exclude_none=True)
+    used = {name: given.get(name, default) for name, default in DEFAULTS[given["policy"]].items()}
+    return {"policy": given["policy"], **used}
 
 
 class Bands(NamedTuple):
@@ -124,3 +132,15 @@ def _by_halves(table: np.ndarray, bands: Bands, params: Params) -> None:
             leave = np.interp(mood, [-1, 1], [params["bear_exit"], params["bull_exit"]])
         table[state, :, ALL_IN] = bands.price < add * bands.lower
         table[state, :, OUT] = bands.price > leave * bands.upper
+
+
+@njit(nogil=True)
+def mean_shares(table: np.ndarray) -> np.ndarray:
+    """The share of equity held after each day, from cash, as a mean over all that chance might do."""
+    chances, held = np.zeros(len(STATES)), np.empty(table.shape[1])
+    chances[OUT] = 1
+    for day in range(len(held)):
+        flows = chances.reshape(-1, 1) * table[:, day]
+        chances += flows.sum(axis=0) - flows.sum(axis=1)
+        held[day] = min(max(chances[ALL_IN] + (chances[HALF_BOUGHT] + chances[HALF_SOLD]) / 2, 0), 1)
+    return held
