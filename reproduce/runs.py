@@ -128,7 +128,7 @@ REFERENCES = [
         "ppo-remedies",
         "ppo-remedies",
         "the remedies on 20 stocks",
-        {"repeats": 6, "folds": 3, "set": STOCKS | REMEDIES | {"task.block": 100}},
+        {"size": 2_500, "repeats": 6, "folds": 3, "set": STOCKS | REMEDIES | {"task.block": 100}},
     ),
     Reference(
         "ppo-remedies-planted",

@@ -137,7 +137,7 @@ def _by_halves(table: np.ndarray, bands: Bands, params: Params) -> None:
 @njit(nogil=True)
 def mean_shares(table: np.ndarray) -> np.ndarray:
     """The share of equity held after each day, from cash, as a mean over all that chance might do."""
-    chances, held = np.zeros(len(STATES)), np.empty(table.shape[1])
+    chances, held = np.zeros(len(table)), np.empty(table.shape[1])
     chances[OUT] = 1
     for day in range(len(held)):
         flows = chances.reshape(-1, 1) * table[:, day]
