@@ -1,41 +1,73 @@
 """Figures that a source study's claim calls for and that summary.json lacks. They need the run's store."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from lab.analysis.evidence import Run
 from lab.analysis.findings import RunFindings
-from lab.analysis.pooled import Pooled
 from lab.analysis.sample import SampleFindings
 from lab.core.task import EVAL, TEST
 from lab.market.accounts.costs import analyse_costs
 from lab.market.agents.curves import Curves
 from lab.market.agents.remedies import compare_remedies
-from lab.market.agents.signals import find_signals
-from lab.market.bands.inputs import OTHER_TEST
 from lab.market.forex.scaling import analyse_scaling
 from lab.market.trading import BUY_AND_HOLD
-from lab.market.votes.analysis import analyse_votes
-from lab.market.votes.rules import four_day_rule, thresholded
-from lab.stats.estimate import Estimate
+from lab.market.votes.analysis import RULES, four_days, take_votes
+from lab.stats.estimate import Estimate, Student
 from lab.stats.search import wins_among_fewer_trials
 
 Contrasts = dict[str, Estimate]
+BAND_PAIRS = [
+    ("baskets 1", "baskets 1, first try"),
+    ("thresholds", "baskets 1"),
+    ("three states", "baskets 1"),
+    ("with memory", "three states"),
+    ("with memory", "with memory, by chance"),
+    ("sentiment", "with memory"),
+    ("with memory", BUY_AND_HOLD),
+]
 
 
-def _scores(sample: SampleFindings, name: str, part: str = TEST) -> np.ndarray:
-    """The resampled bagged scores of a named trial, or of buy-and-hold."""
-    pooled = Pooled(sample.evidence.folds, part)
+def _scores(sample: SampleFindings, name: str) -> np.ndarray:
+    """The resampled bagged test scores of a named trial, or of buy-and-hold."""
     if name == BUY_AND_HOLD:
-        return pooled.scores(pooled.pool.baselines()[name])
-    return pooled.bagged(sample.trials["name"].tolist().index(name))
+        return sample.test.scores(sample.test.pool.baselines()[name])
+    return sample.test.bagged(sample.trials["name"].tolist().index(name))
+
+
+def _over_repeats(sample: SampleFindings, leads: np.ndarray) -> Estimate:
+    """From repeats x resampled scores: the mean, with the luck of the seeds and that of the test period."""
+    repeats = replace(sample.evidence.folds[-1].splits, eval_to_fit=0.0).student(leads[:, 0])
+    return (sample.test.student(leads.mean(axis=0)) + replace(repeats, value=0.0)).estimate()
 
 
 def long_search(findings: RunFindings, run: Run) -> Contrasts:
-    test, order = findings.main.test, findings.main.last_search.order
-    shorter = wins_among_fewer_trials(len(order), len(order) // 10) @ [*map(test.bagged, order)]
-    return {"ten times the trials": test.estimate(test.bagged(order[0]) - shorter)}
+    main = findings.main
+    scores = np.array([main.test.bagged(trial) for trial in range(len(main.trials))])
+
+    def gain(ranked: np.ndarray) -> np.ndarray:
+        return ranked[0] - wins_among_fewer_trials(len(ranked), len(ranked) // 10) @ ranked
+
+    def again() -> np.ndarray:
+        return np.array([gain(scores[each.trials[each.data.order], 0]) for (each,) in main.reruns.each])
+
+    found = main.test.estimate(gain(scores[main.last_search.order]))
+    return {"ten times the trials": main.reruns.claim(found, again)}
+
+
+def leaves(findings: RunFindings, run: Run) -> Contrasts:
+    """The interval covers the luck of the trials and repeats."""
+    main = findings.main
+    doublings, tests = np.log2(main.trials["num_leaves"].to_numpy(float)), main.trials["test_mean"].to_numpy()
+
+    def lead(trials: np.ndarray, order: np.ndarray) -> float:
+        return doublings[trials[order[0]]] - doublings[trials[tests[trials].argmax()]]
+
+    spread = np.std([lead(each.trials, each.data.order) for (each,) in main.reruns.each], ddof=1)
+    found = Student(lead(np.arange(len(tests)), main.last_search.order), float(spread), len(tests) - 1)
+    return {"more leaves than the best on test": found.estimate()}
 
 
 def two_draws(findings: RunFindings, run: Run) -> Contrasts:
@@ -48,15 +80,25 @@ def two_draws(findings: RunFindings, run: Run) -> Contrasts:
 
 
 def remedies(findings: RunFindings, run: Run) -> Contrasts:
+    """The searches validate on different bars, so their changes in validation are independent."""
     main = findings.main
-    signals = find_signals(Curves.of(main.evidence.last_search, 0))
+    curves = [Curves.of(search, 0) for search in main.evidence.searches]
+    last, baseline = len(curves[0].steps) - 1, compare_remedies(main.evidence).outcomes[0]
+
+    def change(since: int) -> Estimate:
+        parts = [each.rate("validation", last, each.segments("validation", since)) for each in curves]
+        return (sum(parts[1:], parts[0]) * (1 / len(parts))).estimate(looks=last)
+
+    def singles(name: str) -> np.ndarray:
+        trial = main.trials["name"].tolist().index(name)
+        return np.array([*map(main.test.scores, main.test.single_outputs(trial))])
+
     return {
-        "train less validation": signals.gap.size,
-        "change in validation": signals.decline.size,
-        "width 64 over width 4": main.test.estimate(
-            _scores(main, "smaller-network") - _scores(main, "size-4")
-        ),
-        "train less test": compare_remedies(main.evidence).outcomes[0].gap,
+        "train less validation": Estimate.mean([each.gap(each.kept).estimate() for each in curves]),
+        "change in validation": min(map(change, range(last)), key=lambda each: each.number),
+        "width 64 over width 4": _over_repeats(main, singles("smaller-network") - singles("size-4")),
+        "train less test": baseline.gap,
+        "test": baseline.test,
     }
 
 
@@ -67,66 +109,61 @@ def free_trading(findings: RunFindings, run: Run) -> Contrasts:
 
 def votes(findings: RunFindings, run: Run) -> Contrasts:
     """The source trained each agent once, so each repeat's own agents vote, and their scores are averaged."""
-    sample, test, threshold = (
-        findings.main.evidence,
-        findings.main.test,
-        run.understanding.facts["vote_threshold"],
-    )
-    pool, panels, held = (
-        test.pool,
-        analyse_votes(sample, test, threshold).panels,
-        _scores(findings.main, BUY_AND_HOLD),
-    )
-    shaped = panels["shaped"]
-    final = {rule: voter.single for rule, voter in shaped.votes.items()}
-    members = {sample.trials[at].params["algorithm"]: voter.single for at, voter in shaped.members.items()}
-    vote, earlier, net = (panels[reward].votes["thresholded"].single for reward in ("shaped", "trade", "net"))
+    main, threshold = findings.main, run.understanding.facts["vote_threshold"]
+    evidence, test = main.evidence, main.test
+
+    def tables(reward: str, repeat: int) -> dict[str, np.ndarray]:
+        members = [at for at, trial in enumerate(evidence.trials) if trial.params["reward"] == reward]
+        by_fold = []
+        for fold in evidence.folds:
+            own = np.array([fold.output(TEST, at, repeat) for at in members])
+            evals = fold.scores[EVAL][members].mean(axis=1)
+            by_fold.append(
+                [*own, *take_votes(own, fold.pool(TEST, 0, 0), evals, threshold), own[evals.argmax()]]
+            )
+        names = [*(evidence.trials[at].params["algorithm"] for at in members), *RULES, "best"]
+        return dict(zip(names, np.concatenate(by_fold, axis=1), strict=True))
+
+    def scores(reward: str) -> dict[str, np.ndarray]:
+        repeats = [tables(reward, repeat) for repeat in range(evidence.repeats)]
+        return {name: np.array([test.scores(each[name]) for each in repeats]) for name in repeats[0]}
+
+    final, held = scores("shaped"), _scores(main, BUY_AND_HOLD)
+    vote, members = final["thresholded"], {trial.params["algorithm"] for trial in evidence.trials}
 
     def over_the_others(name: str) -> np.ndarray:
-        return members[name] - np.mean([row for other, row in members.items() if other != name], axis=0)
+        return final[name] - np.mean([final[other] for other in sorted(members - {name})], axis=0)
 
-    def in_cash(tables: tuple[np.ndarray, ...]) -> np.ndarray:
-        return pool.replay(thresholded(np.array(tables), pool.scheme, threshold)).holding == 0
-
-    differences = {
-        "vote over the four-day rule": vote - test.scores(four_day_rule(pool.price, pool.scheme)),
+    leads = {
+        "vote over the four-day rule": vote - test.scores(four_days(evidence, buy_falls=True)),
         "thresholded over plurality": vote - final["plurality"],
-        "final over earlier reward": vote - earlier,
+        "final over earlier reward": vote - scores("trade")["thresholded"],
         "weighted over plurality": final["eval_weighted"] - final["plurality"],
         "trailing over plurality": final["trailing_weighted"] - final["plurality"],
         "vote over buy-and-hold": vote - held,
-        "net vote over buy-and-hold": net - held,
+        "net vote over buy-and-hold": scores("net")["thresholded"] - held,
         "dqn over the others": over_the_others("dqn"),
         "a2c over the others": over_the_others("a2c"),
-        "vote over its best member": vote - shaped.members[shaped.best].single,
-        "buy-and-hold": held,
+        "vote over its best member": vote - final["best"],
     }
-    idle = np.mean([*map(in_cash, zip(*map(test.single_outputs, shaped.members), strict=True))])
-    contrasts = {name: test.estimate(difference) for name, difference in differences.items()}
-    return contrasts | {"share of days in cash": Estimate(float(idle))}
-
-
-def published_bands(findings: RunFindings, run: Run) -> Contrasts:
-    pairs = [
-        ("baskets 1", "baskets 1, first try"),
-        ("thresholds", "baskets 1"),
-        ("three states", "baskets 1"),
-        ("with memory", "three states"),
-        ("with memory", BUY_AND_HOLD),
+    invested = [
+        test.pool.trade(tables("shaped", repeat)["thresholded"]).exposure
+        for repeat in range(evidence.repeats)
     ]
-    return {
-        f"{first} over {second}, {split}": Pooled(findings.main.evidence.folds, part).estimate(
-            _scores(findings.main, first, part) - _scores(findings.main, second, part)
-        )
-        for split, part in (("published", TEST), ("disjoint", OTHER_TEST))
-        for first, second in pairs
+    return {name: _over_repeats(main, lead) for name, lead in leads.items()} | {
+        "buy-and-hold": test.estimate(held),
+        "share invested": Estimate(float(np.mean(invested))),
     }
 
 
-def searched_bands(findings: RunFindings, run: Run) -> Contrasts:
-    test, policies = findings.main.test, findings.main.trials["policy"]
-    best = {policies[trial]: test.bagged(trial) for trial in findings.main.last_search.order[::-1]}
-    return {"sentiment over memory": test.estimate(best["sentiment"] - best["memory"])}
+def bands(findings: RunFindings, run: Run) -> Contrasts:
+    main = findings.main
+    names = {*main.trials["name"], BUY_AND_HOLD}
+    return {
+        f"{first} over {second}": main.test.estimate(_scores(main, first) - _scores(main, second))
+        for first, second in BAND_PAIRS
+        if {first, second} <= names
+    }
 
 
 def variants(findings: RunFindings, run: Run) -> Contrasts:
@@ -146,10 +183,13 @@ def variants(findings: RunFindings, run: Run) -> Contrasts:
 CONTRASTS: dict[str, Callable[[RunFindings, Run], Contrasts]] = {
     "flights-1000-trials": long_search,
     "flights-two-draws": two_draws,
+    "flights-national": leaves,
+    "flights-original": leaves,
     "ppo-remedies": remedies,
+    "ppo-remedies-planted": remedies,
     "ppo": free_trading,
     "agent-vote": votes,
-    "quartile-bands-published": published_bands,
-    "quartile-bands": searched_bands,
+    "quartile-bands-published": bands,
+    "quartile-bands-rule": bands,
     "forex-transformer": variants,
 }

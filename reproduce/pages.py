@@ -6,12 +6,14 @@ from typing import Any
 
 import jinja2
 
-from lab.api.terminal import format_duration
 from lab.core.sizes import format_size
 from lab.report.wording import number
 from lab.stats.estimate import Estimate
-from reproduce.published import Published, figure, judge, less
-from reproduce.runs import REFERENCES
+from reproduce import margins, suite
+from reproduce.figure import draw
+from reproduce.published import Published, Suite, figure, less
+from reproduce.runs import NAMES, REFERENCES
+from reproduce.verdicts import OPEN, VERDICTS, Claim
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results"
@@ -25,6 +27,25 @@ def show(figure: Estimate | float, places: int, signed: bool = False) -> str:
     return value if estimate.low == estimate.high else f"{value} [{low}, {high}]"
 
 
+def judge(estimate: Estimate, **bounds: Any) -> str:
+    """The verdict in bold, and what an open claim would need."""
+    claim = Claim(estimate, **bounds)
+    times = claim.times_the_data
+    if claim.verdict != OPEN or times is None or times <= 1:
+        return f"**{claim.verdict}**"
+    amount = "over 100" if times > 100 else f"{times:.1f}" if times < 3 else f"{times:.0f}"
+    return f"**{OPEN}**; needs {amount} times the data"
+
+
+def expect(estimate: Estimate, verdict: str, **bounds: Any) -> Estimate:
+    """Guards a sentence that is true only under this verdict."""
+    if (found := Claim(estimate, **bounds).verdict) != verdict:
+        raise SystemExit(
+            f"A headline finding rests on '{verdict}', but {estimate} gives '{found}'. Rewrite it."
+        )
+    return estimate
+
+
 def render(template: str, **context: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -33,8 +54,9 @@ def render(template: str, **context: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"show": show, "judge": judge, "less": less, "figure": figure}
-    templates.filters |= {"duration": format_duration, "size": format_size}
+    templates.filters |= {"show": show, "judge": judge, "expect": expect, "less": less, "figure": figure}
+    templates.filters |= {"size": format_size}
+    templates.globals |= {"margins": margins, "suite": suite, "verdicts": VERDICTS}
     templates.tests["containing"] = lambda text, part: part in text
     return templates.get_template(template).render(context)
 
@@ -43,18 +65,23 @@ def pages() -> dict[Path, str]:
     """Each page's text, going by what results/ holds now."""
     runs = {reference.name: Published(RESULTS / reference.name) for reference in REFERENCES}
     made_with = " and ".join(sorted({run.summary["versions"]["overfit-lab"] for run in runs.values()}))
+    context = {"runs": runs, "tables": Suite(RESULTS / suite.NAME), "made_with": made_with}
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     return {
-        RESULTS / "README.md": render("results.md", runs=runs, references=REFERENCES, made_with=made_with),
-        ROOT / "docs" / "findings.md": render("findings.md", runs=runs, made_with=made_with),
-        ROOT / "README.md": HEADLINES.sub(lambda _: render("headlines.md", runs=runs), readme),
+        RESULTS / "README.md": render("results.md", references=REFERENCES, **context),
+        RESULTS / suite.NAME / "README.md": render("suite.md", **context),
+        ROOT / "docs" / "findings.md": render("findings.md", **context),
+        ROOT / "README.md": HEADLINES.sub(lambda _: render("headlines.md", **context), readme),
     }
 
 
 def write_pages() -> None:
     """The pages quote every run, so they wait until each has its folder."""
-    if lacking := [each.name for each in REFERENCES if not (RESULTS / each.name).is_dir()]:
+    if lacking := [name for name in NAMES if not (RESULTS / name).is_dir()]:
         print(f"The pages are left as they were: results/ lacks {', '.join(lacking)}.")
         return
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")
+    (RESULTS / "findings.png").write_bytes(
+        draw(Suite(RESULTS / suite.NAME), Published(RESULTS / "ppo-remedies"))
+    )

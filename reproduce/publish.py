@@ -54,7 +54,7 @@ def publish(reference: Reference, results: Results, folder: Path) -> None:
     summary = report.summary | {
         "contrasts": as_json(contrasts),
         "hardware": hardware(),
-        "cell_seconds": round(float(results.cells["seconds"].sum())),
+        "cells": len(results.cells),
     }
     (folder / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     plots = [block for section in report.sections for block in section.blocks if isinstance(block, Plot)]

@@ -1,4 +1,4 @@
-"""Figures read back from a folder of results/, and the rule that judges a claim by one."""
+"""Figures read back from a folder of results/."""
 
 import json
 import math
@@ -10,17 +10,7 @@ import pandas as pd
 
 from lab.report.folder import SUMMARY, TRIALS
 from lab.stats.estimate import Estimate, Student
-
-HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "cannot tell"
-
-
-def judge(estimate: Estimate, above: float = -math.inf, below: float = math.inf) -> str:
-    """Of the claim that the true value lies between the two bounds."""
-    if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
-        return UNKNOWN
-    if above < estimate.low and estimate.high < below:
-        return HOLDS
-    return FAILS if estimate.high <= above or estimate.low >= below else UNKNOWN
+from reproduce import suite
 
 
 def less(first: Estimate, second: Estimate) -> Estimate:
@@ -83,3 +73,16 @@ class Published:
         fitted = ols(f"{score} ~ {' + '.join([term, *others])}", trials).fit(cov_type="HC3", use_t=True)
         name = f"{term}[T.{value}]"
         return Estimate(fitted.params[name], *fitted.conf_int().loc[name])
+
+
+class Suite:
+    """The runs on the public tables. Its intervals take them as a sample of tables."""
+
+    def __init__(self, folder: Path) -> None:
+        self.rows = pd.read_csv(folder / suite.FILE)
+
+    def of(self, column: str, size: int) -> pd.Series:
+        return self.rows.set_index("table").query("size == @size")[column]
+
+    def mean(self, column: str, size: int) -> Estimate:
+        return Student.of_sample(self.of(column, size).to_numpy()).estimate()

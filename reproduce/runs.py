@@ -11,6 +11,7 @@ import lab
 from lab.api.request import Request
 from lab.api.results import Results
 from lab.data.sources.flights import LATE_MINUTES
+from reproduce import suite
 
 # Public files that may not be redistributed, by their place in the data folder.
 FUND = "equities/IVV-nav.csv"
@@ -154,7 +155,12 @@ REFERENCES = [
     ),
     Reference("quartile-bands", "quartile-bands", "a search of policies on IVV", {}, [FUND]),
     Reference(
-        "forex-transformer", "forex-transformer", "three pairs, bid only", {"full": True, "repeats": 5}, HISTDATA
+        "forex-transformer",
+        "forex-transformer",
+        "three pairs, bid only",
+        {"full": True, "repeats": 5},
+        HISTDATA,
     ),
     Reference("forex-bid-ask", "forex-transformer", "one pair with its real spread", {}, FXCM),
 ]
+NAMES = [*(reference.name for reference in REFERENCES), suite.NAME]

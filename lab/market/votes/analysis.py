@@ -17,6 +17,7 @@ from lab.core.task import EVAL, TEST, Pool
 from lab.market.accounts.attribution import Attribution, split
 from lab.market.accounts.performance import trading_pool
 from lab.market.pool import MarketPool
+from lab.market.trading import CASH
 from lab.market.votes import rules as votes
 from lab.stats.estimate import Estimate, Missing, Student
 from lab.stats.reasons import Code, Why
@@ -115,6 +116,13 @@ def take_votes(tables: np.ndarray, pool: Pool, evals: np.ndarray, threshold: int
         votes.plurality(tables, pool.scheme, votes.performance_weights(evals)),
         votes.plurality(tables, pool.scheme, np.hstack(past)),
     ]
+
+
+def four_days(evidence: Evidence, buy_falls: bool) -> np.ndarray:
+    """The four-day rule's table on the folds' joined test pool."""
+    pools = [cast(MarketPool, fold.pool(TEST, 0, 0)) for fold in evidence.folds]
+    closes = [np.r_[asset.price, np.nan] for pool in pools for asset in pool.assets(pool.baselines()[CASH])]
+    return np.concatenate([votes.four_day_rule(close, pools[0].scheme, buy_falls) for close in closes])
 
 
 class _Ballots:

@@ -3,19 +3,23 @@
 from functools import partial
 from typing import cast
 
-import numpy as np
 import pandas as pd
 
 from lab.analysis.evidence import Evidence, Run
 from lab.analysis.findings import RunFindings
-from lab.core.task import TEST
 from lab.market.accounts.blocks import account_table, attribution_table, sources
 from lab.market.accounts.equity_plot import equity_plot
 from lab.market.accounts.performance import accounts_of, trading_pool
 from lab.market.pool import MarketPool
-from lab.market.trading import CASH
-from lab.market.votes.analysis import MAX_MEMBERS, MEMORY, NoVote, Panel, VoteFindings, analyse_votes
-from lab.market.votes.rules import four_day_rule
+from lab.market.votes.analysis import (
+    MAX_MEMBERS,
+    MEMORY,
+    NoVote,
+    Panel,
+    VoteFindings,
+    analyse_votes,
+    four_days,
+)
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, spread, trial_name
@@ -148,17 +152,11 @@ def _forest(votes: pd.DataFrame, findings: RunFindings) -> Plot:
 def _accounts(found: VoteFindings, findings: RunFindings) -> list[Block]:
     panel, evidence, test = found.panels[found.reward], findings.main.evidence, findings.main.test
     pool = cast(MarketPool, test.pool)
-    pools = [cast(MarketPool, fold.pool(TEST, 0, 0)) for fold in evidence.folds]
-    closes = [np.r_[asset.price, np.nan] for each in pools for asset in each.assets(each.baselines()[CASH])]
-
-    def four_days(buy_falls: bool) -> np.ndarray:
-        return np.concatenate([four_day_rule(close, pool.scheme, buy_falls) for close in closes])
-
     outputs = {
         "vote": panel.votes[found.rule].output,
         f"best member ({_best(panel, evidence)})": panel.best_output,
-        "buy after four falls": four_days(buy_falls=True),
-        "buy after four rises": four_days(buy_falls=False),
+        "buy after four falls": four_days(evidence, buy_falls=True),
+        "buy after four rises": four_days(evidence, buy_falls=False),
     } | pool.baselines()
     accounts = accounts_of(test, outputs)
     caption = (
