@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 import sys
@@ -7,12 +8,15 @@ import pandas as pd
 import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+import lab
 from lab.core.study_files import shipped
 from lab.stats.estimate import Estimate
 from reproduce import __main__ as command
-from reproduce.pages import RESULTS, pages
-from reproduce.published import Published, judge, less
-from reproduce.runs import REFERENCES, Reference
+from reproduce import suite
+from reproduce.pages import RESULTS, expect, pages
+from reproduce.published import Published, less
+from reproduce.runs import REFERENCES, Reference, as_flights
+from reproduce.verdicts import Claim
 
 FILES = [path for each in REFERENCES for path in (RESULTS / each.name).rglob("*") if path.is_file()]
 
@@ -29,7 +33,8 @@ def test_each_result_is_whole_and_comes_from_its_command(reference):
     assert run.summary["budget"]["complete"]
     for at, sample in enumerate(run.samples):
         trials = run.trials(at)
-        assert trials["eval_mean"].max() == pytest.approx(sample["selected"]["eval"])
+        if "--folds" not in reference.command:  # with folds, each has its own winner
+            assert trials["eval_mean"].max() == pytest.approx(sample["selected"]["eval"])
         assert trials["eval_mean"].corr(trials["test_mean"]) == pytest.approx(sample["pearson"])
 
 
@@ -46,7 +51,8 @@ def test_every_trading_study_has_a_result_on_real_data():
         for name, path in shipped().items()
         if re.search(r'name = "(market|episodes|forex)"', path.read_text(encoding="utf-8"))
     }
-    assert {reference.study for reference in REFERENCES if reference.files} >= trading != set()
+    real = {each.study for each in REFERENCES if each.files or "stocks" in each.command}
+    assert real >= trading != set()
 
 
 @pytest.mark.parametrize(
@@ -59,10 +65,60 @@ def test_every_trading_study_has_a_result_on_real_data():
         (Estimate(-2, -5, 1), {"below": 0}, "cannot tell"),
         (Estimate(0, 0, 0), {"above": 0}, "cannot tell"),
         (Estimate(2), {"above": 0}, "cannot tell"),
+        (Estimate(2, 1, 3), {"above": 0, "margin": 3.1}, "no effect that matters"),
+        (Estimate(0, -1, 1), {"below": 0, "margin": 1.1}, "no effect that matters"),
+        (Estimate(2, 1, 3), {"above": 0, "margin": 2.5}, "holds"),
+        (Estimate(-1, -3, 1), {"above": 0, "margin": 2}, "cannot tell"),
+        (Estimate(0, 0, 0), {"above": 0, "margin": 1}, "cannot tell"),
+        (Estimate(2, 1, 3), {"above": 0, "clear": False}, "cannot tell"),
     ],
 )
 def test_a_claim_needs_the_whole_interval_on_one_side(estimate, bounds, verdict):
-    assert judge(estimate, **bounds) == verdict
+    assert Claim(estimate, **bounds).verdict == verdict
+
+
+@pytest.mark.parametrize("value", [-0.9, -0.1, 0.05, 0.4, 2.0])
+@pytest.mark.parametrize("margin", [0, 0.5])
+def test_the_data_that_an_open_claim_needs_just_closes_it(value, margin):
+    def claim(times):
+        estimate = Estimate(value, value - 3 / times**0.5, value + 4 / times**0.5)
+        return Claim(estimate, above=0, margin=margin)
+
+    needed = claim(1).times_the_data
+    assert claim(0.99 * needed).verdict == "cannot tell" != claim(1.01 * needed).verdict
+
+
+def test_a_headline_is_refused_when_its_verdict_has_changed():
+    with pytest.raises(SystemExit, match="rests on 'holds'"):
+        expect(Estimate(1, -1, 3), "holds", above=0)
+
+
+def test_flights_are_late_from_fifteen_minutes_and_keep_no_delay(tmp_path):
+    times = pd.to_datetime(["2001-01-01 00:05", "2001-03-31 17:45"])
+    given = {"date": times, "delay": [14, 15], "distance": 9, "origin": "LAS", "destination": "PHL"}
+    pd.DataFrame(given).to_parquet(tmp_path / "flights.parquet")
+    table = as_flights(tmp_path / "flights.parquet")
+    assert table[["Late", "DepTime", "DayOfWeek", "DayofMonth"]].to_numpy().tolist() == [
+        [0, 5, 1, 1],
+        [1, 1745, 6, 31],
+    ]
+    assert "delay" not in table
+
+
+def test_the_suites_longer_search_agrees_with_every_subset_of_trials(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(500, 3)), columns=[*"abc"])
+    table.assign(target=table["a"] * table["b"] + rng.normal(size=500)).to_parquet(tmp_path / "t.parquet")
+    small = {"TABLES": ["regression-t"], "NEEDS": ["t.parquet"], "SIZES": [200], "TRIALS": 6, "REPEATS": 1}
+    for name, value in (small | {"FEWER_TRIALS": 2}).items():
+        monkeypatch.setattr(suite, name, value)
+    (row,) = suite.run(tmp_path, tmp_path, jobs=1).to_dict("records")
+    trials = lab.load(tmp_path / "suite" / "regression-t-200", run=1).trials.sort_values("eval_mean")
+    shorter = np.array([first for first, _ in itertools.combinations(trials["test_mean"], 2)])
+    loss = trials["test_mean"].iloc[0]
+    assert row["loss"] == pytest.approx(loss)
+    assert row["longer"] == pytest.approx(1 - loss / shorter.mean())
+    assert row["chance_longer_hurts"] == pytest.approx((shorter < loss).mean())
 
 
 def test_a_difference_of_two_wilson_intervals_is_newcombes():
