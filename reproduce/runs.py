@@ -23,7 +23,7 @@ HISTDATA = [
 FXCM = [f"forex/fxcm-gbpusd-m1-{side}-2012.csv.zip" for side in ("bid", "ask")]
 NATIONAL = {"data.source": None, "title": "GBM tuning on US flights"}
 US_2001 = NATIONAL | {
-    "data.test_start": "2001-04-01",
+    "data.test_start": "2001-05-01",
     "data.categorical": ["DayofMonth", "DayOfWeek"],
     "task.split": "random",
     "references": [],
