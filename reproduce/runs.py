@@ -95,7 +95,7 @@ class Reference:
 
 
 REFERENCES = [
-    Reference("flights-10k", "flights", "the full protocol at 10K", {"size": "10K", "full": True}),
+    Reference("flights-10k", "flights", "a search at 10K", {"size": "10K", "trials": 100, "repeats": 10}),
     Reference("flights-100k", "flights", "a search at 100K", {"size": "100K", **SWEEP}),
     Reference("flights-sizes", "flights", "the size sweep", {"size": "10K,30K,100K", **SWEEP}),
     Reference(
@@ -111,7 +111,7 @@ REFERENCES = [
     Reference(
         "flights-national",
         "flights-original",
-        "the same on flights from all of the US",
+        "the same, in full, on flights from all of the US",
         {"size": "10K", "full": True, "target": "dep_delayed_15min", "set": NATIONAL},
         ["airline/national-2005-2006.csv.gz"],
         "airline/national-2007.csv.gz",
