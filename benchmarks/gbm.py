@@ -30,6 +30,7 @@ from lab.api.request import Request
 from lab.api.run import prepare
 from lab.core.task import EVAL
 from lab.engine.plan import Plan
+from lab.learners.gbm.bins import in_training_order
 from lab.search.rounds import Ask
 
 # The `table` study of release 0.1. It has one fold, no race and no model, as the plain script has.
@@ -79,8 +80,9 @@ def hand_over(plan: Plan, file: Path) -> None:
     splits = {}
     for split in {cell.split for cell in cells_of(plan)}:
         inputs, features, pools = sample.inputs(split), sample.features(split), sample.pools(split)
+        ordered = in_training_order(inputs)  # so that a seed draws the same bags
         splits[split.repeat] = {
-            "fit": (inputs.x_fit, inputs.y_fit),
+            "fit": (ordered.x_fit, ordered.y_fit),
             "stop": (inputs.x_stop, inputs.y_stop),
             EVAL: (features.pop(EVAL), pools[EVAL].labels),
         }

@@ -11,6 +11,7 @@ records `trees` (with many classes, the rounds), `train_seconds` (the time in Li
   absolute deviation of its distinct values. `mape`, `poisson`, `gamma` and `tweedie` depend on the label's
   level, and refuse such a label.
 - Bins come from the split's fit rows alone. Trials on one split share them where their own would be the same.
+- From 50,000 fit rows on, they are sorted for speed. That changes only which rows a seed puts in each bag.
 - A category that the fit rows lack is treated as a missing one.
 - Training uses one thread, because LightGBM's sums depend on the thread count. Spare cores go to the
   scorer.
@@ -37,7 +38,7 @@ from lab.core.learner import Learner, Model
 from lab.core.settings import Params, Settings
 from lab.errors import InputError
 from lab.learners.gbm import params as parameters
-from lab.learners.gbm.bins import binned
+from lab.learners.gbm.bins import binned, in_training_order
 from lab.learners.gbm.library import REPEATABLE, lightgbm, model_text, read_booster
 from lab.learners.gbm.scorer import LOG_LINKS, Scorer
 from lab.learners.tables import Stopped, as_output, label_offset, mean_stop
@@ -126,7 +127,7 @@ class GbmLearner(Learner):
 
     def _fit(self, inputs: TableInputs, params: Params, seed: int, rounds: int | None = None) -> GbmModel:
         lightgbm()  # not part of the training time
-        inputs = inputs.counted()
+        inputs = in_training_order(inputs.counted())
         offset = _offset(inputs, parameters.for_table(params, inputs))
         inputs = replace(inputs, y_fit=inputs.y_fit - offset, y_stop=inputs.y_stop - offset)
         train_seconds = 0.0

@@ -75,3 +75,18 @@ def test_smaller_leaves_share_the_bins_and_only_so_many_values_are_kept(monkeypa
     for inputs in TABLES[1:3]:
         saved(inputs, {})
     assert len(bins._kept) == 2 and first not in bins._kept.values()
+
+
+def test_sorting_many_rows_keeps_each_with_its_label_and_weight_and_changes_no_unbagged_model(monkeypatch):
+    inputs = replace(PLAIN, weight_fit=np.linspace(0.1, 2, len(PLAIN.y_fit)), weight_stop=PLAIN.y_stop + 1)
+    gbm = learner.GbmLearner({"max_rounds": 10})
+    expected = gbm.fit(inputs, {"num_leaves": 8}, 0, 1).predict(inputs.x_stop)
+    monkeypatch.setattr(bins, "SORTED_ROWS", 100)
+    monkeypatch.setattr(bins, "SURVEYED_ROWS", 50)
+    ordered = bins.in_training_order(inputs)
+    origin = ordered.weight_fit.argsort()
+    assert (np.diff(origin) < 0).any()
+    np.testing.assert_array_equal(ordered.x_fit[origin], inputs.x_fit)
+    np.testing.assert_array_equal(ordered.y_fit[origin], inputs.y_fit)
+    found = gbm.fit(inputs, {"num_leaves": 8}, 0, 1).predict(inputs.x_stop)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
