@@ -28,7 +28,7 @@ US_2001 = NATIONAL | {
     "task.split": "random",
     "references": [],
 }
-SWEEP, SHORT = {"trials": 50, "repeats": 2}, {"trials": 100, "repeats": 5}
+SHORT = {"trials": 100, "repeats": 5}
 STOCKS = {"data.source": "stocks", "task.test_start": "2003-01-01"}
 PLANTED = {"data.source": "planted", "data.bars": 60_000, "task.test_share": 0.9}
 REMEDIES = {"named.tutorial-best": {"width": 128, "features": 13, "patience": 5}, "learner.test_curve": False}
@@ -96,8 +96,8 @@ class Reference:
 
 REFERENCES = [
     Reference("flights-10k", "flights", "a search at 10K", {"size": "10K", "trials": 100, "repeats": 10}),
-    Reference("flights-100k", "flights", "a search at 100K", {"size": "100K", **SWEEP}),
-    Reference("flights-sizes", "flights", "the size sweep", {"size": "10K,30K,100K", **SWEEP}),
+    Reference("flights-100k", "flights", "`make experiment SIZE=100K`", {"size": "100K"}),
+    Reference("flights-sizes", "flights", "the size sweep", {"size": "10K,100K", "trials": 50, "repeats": 1}),
     Reference(
         "flights-1000-trials", "flights", "a long search", {"size": "10K", "trials": 1000, "repeats": 2}
     ),
