@@ -12,7 +12,7 @@ from lab.report.blocks import Block, Paragraph, Plot, Section
 from lab.report.estimates import about
 from lab.report.reasons import spell
 from lab.report.sections.selection import top_trials
-from lab.report.wording import count, number, with_interval
+from lab.report.wording import bounded, count, number
 
 DROPPED_EARLY = {"pruned", "earlier halving round"}
 
@@ -24,7 +24,7 @@ def correction(sample: AuditFindings, table: TrialTable) -> tuple[list[str], lis
         return [], []
     sentence = (
         f"Corrected for the luck of winning among {count(len(sample.trials), 'trial')}, the validation score "
-        f"of {number(seen)} becomes {with_interval(corrected)}. That comes from selecting on some folds and "
+        f"of {number(seen)} becomes {bounded(corrected)}. That comes from selecting on some folds and "
         "scoring on the others (BBC-F), so it cannot show a leak between folds, or drift. "
         + spell(corrected.reason)
     )

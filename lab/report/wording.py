@@ -22,18 +22,6 @@ def number(value: float | None, places: int | None = None, signed: bool = False)
     return f"{value:{'+' if signed else ''}z,.{decimals(value) if places is None else places}f}"
 
 
-def with_interval(estimate: Estimate, signed: bool = False, places: int | None = None) -> str:
-    """For example: 0.8412 (95% interval 0.8301 to 0.8523), or 3.120 (95% interval: at least 2.710)."""
-    if estimate.value is None or estimate.low == estimate.high:
-        return number(estimate.value, places, signed)
-    if places is None:
-        places = decimals(max(abs(end) for end in (estimate.low, estimate.high) if end is not None))
-    value, low, high = (number(x, places, signed) for x in (estimate.value, estimate.low, estimate.high))
-    if estimate.low is None or estimate.high is None:
-        return f"{value} (95% interval: {f'at most {high}' if estimate.low is None else f'at least {low}'})"
-    return f"{value} (95% interval {low} to {high})"
-
-
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 

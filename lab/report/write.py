@@ -85,9 +85,9 @@ def write_report(
 def _budget(run: Run, findings: RunFindings) -> str:
     sizes = ", ".join(map(format_size, run.study.size or (run.samples[0].size,)))
     draws = f" x {run.study.draws} draws" if run.study.draws > 1 else ""
-    planned = (
-        f"{count(run.planned_trials, 'trial')} x {count(run.planned_repeats, 'repeat')}{draws} at {sizes}"
-    )
+    folds = f" x {many} folds" if (many := len(findings.main.evidence.folds)) > 1 else ""
+    planned = f"{count(run.planned_trials, 'trial')} x {count(run.planned_repeats, 'repeat')}"
+    planned += f"{folds}{draws} at {sizes}"
     if run.complete:
         return f"{run.budget.capitalize()} budget, complete: {planned}."
     used = [

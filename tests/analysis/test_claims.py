@@ -11,7 +11,7 @@ from lab.analysis.findings import analyse
 from lab.core.study import Trial
 from lab.core.task import EVAL, FINAL_MODEL, HALF_MODEL, LINEAR, MODEL, TEST, UNTUNED
 from lab.report.verdict import expectation
-from lab.report.wording import bounded, with_interval
+from lab.report.wording import bounded
 from lab.stats.estimate import Estimate
 from lab.stats.reasons import Fixed, Why
 from tests.analysis.cases import changed, evidence, noisy, pool_of, report_of, run_of
@@ -222,10 +222,7 @@ def test_an_open_end_stays_open_and_reads_as_a_bound():
     loss = Estimate(3.0, 2.0, None, Why.HEAVY_TAILS)
     assert loss.times(-2) == Estimate(-6.0, None, -4.0, Why.HEAVY_TAILS)
     assert loss.within((2.5, np.inf)) == Estimate(3.0, 2.5, None, Why.HEAVY_TAILS)
-    assert [with_interval(each, places=0) for each in (loss, loss.times(-1))] == [
-        "3 (95% interval: at least 2)",
-        "-3 (95% interval: at most -2)",
-    ]
+    assert [bounded(each) for each in (loss, loss.times(-1))] == ["3.0 (at least 2.0)", "-3.0 (at most -2.0)"]
     heavy = pool_of("rmse", np.append(np.random.default_rng(0).normal(size=399), 80))
     report = report_of(evidence(lambda _, labels, *rest: np.zeros(len(labels)), 2, metric="rmse", test=heavy))
     assert report.summary["samples"][0]["intervals"]["selected.test"][1] is None

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lab.analysis.draws import split_variance
 from lab.analysis.levers import Lever, clear_leader
 from lab.analysis.sweeps import by_repeats, by_trials
-from lab.report.wording import number, with_interval
+from lab.report.wording import bounded, number
 from lab.stats.estimate import Estimate
 from lab.stats.search import replay, wins_among_fewer_trials
 
@@ -74,4 +74,4 @@ def test_numbers_keep_their_digits_at_any_scale():
         "-12.35",
         "12,346",
     ]
-    assert with_interval(Estimate(-1e-9, -1e-4, 2e-4)) == "0.000000 (95% interval -0.000100 to 0.000200)"
+    assert bounded(Estimate(-1e-9, -1e-4, 2e-4)) == "0.00000 (-0.00010 to 0.00020)"

@@ -11,7 +11,7 @@ from lab.market.accounts.performance import Performance
 from lab.market.trading import TradingPool
 from lab.report.blocks import Format, Table
 from lab.report.estimates import spread
-from lab.report.wording import listing, with_interval
+from lab.report.wording import bounded, listing
 
 TRADING_TASKS = ("market", "rules", "episodes", "forex")
 FORMATS: dict[str, Format] = {
@@ -92,4 +92,4 @@ def attribution_table(
 def sources(gain: Attribution) -> str:
     """Such as "+2 from exposure, -1 from timing and -0.5 from costs", with intervals."""
     parts = list(gain._asdict().items())[1:]
-    return listing([f"{with_interval(term, signed=True)} from {name}" for name, term in parts])
+    return listing([f"{bounded(term, signed=True)} from {name}" for name, term in parts])

@@ -15,7 +15,7 @@ from lab.market.trading import TradingPool
 from lab.report import style
 from lab.report.blocks import Block, Format, Plot, Section, Table, only_for
 from lab.report.estimates import about, ends, spread, trial_name
-from lab.report.wording import listing, with_interval
+from lab.report.wording import bounded, listing
 from lab.stats.estimate import Estimate
 
 TITLE = "Learning curves"
@@ -126,7 +126,7 @@ def _signal_table(signals: Signals, winner: str) -> Table:
 
 def _verdict(signals: Signals, winner: str) -> str:
     fired = [meaning for name, meaning in SIGNALS.items() if getattr(signals, name).fired]
-    gap = f"Its train-validation gap in bp a bar is {with_interval(signals.gap.size, signed=True)}"
+    gap = f"Its train-validation gap in bp a bar is {bounded(signals.gap.size, signed=True)}"
     if not fired:
         return f"No overfitting signal fires for the {winner}. {gap}."
     grade = f", graded {signals.status}" if signals.gap.fired else ""

@@ -16,7 +16,7 @@ from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, ends, spread, trial_name, why_null
 from lab.report.reasons import spell
-from lab.report.wording import count, listing, with_interval
+from lab.report.wording import bounded, count, listing
 
 TITLE = "Remedies"
 ON_GAP = {-1: "narrows the gap", 0: "", 1: "widens the gap"}
@@ -139,7 +139,7 @@ def _sizes(sizes: list[Outcome], luck: str) -> Plot:
 
 def _verdict(remedies: Remedies) -> list[str]:
     gap = remedies.outcomes[0].gap
-    sentences = [f"The baseline's train-test gap in bp a bar is {with_interval(gap, signed=True)}."]
+    sentences = [f"The baseline's train-test gap in bp a bar is {bounded(gap, signed=True)}."]
     if gap.reason:
         return [*sentences, f"No remedy can be tested. {spell(gap.reason)}"]
     for phrases, measure, wanted in ((ON_GAP, "gap_sign", -1), (ON_TEST, "test_sign", 1)):

@@ -10,7 +10,7 @@ from lab.market.bands.analysis import Comparison, Duel, SplitOutcome, Standing
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, spread
-from lab.report.wording import count, listing, number, with_interval
+from lab.report.wording import bounded, count, listing, number
 
 MONEY = "z,.0f"
 
@@ -123,8 +123,8 @@ def _splits(splits: dict[str, SplitOutcome], ending: str) -> list[Block]:
     published, disjoint = splits["published"], splits["disjoint"]
     text = (
         f"Under the published split, {published.shared:.0%} of the test days also select the trial, which "
-        f"then gains {with_interval(published.test)} on test. With no day shared, the selected trial gains "
-        f"{with_interval(disjoint.test)}. The dates differ too: buy-and-hold gains "
+        f"then gains {bounded(published.test)} on test. With no day shared, the selected trial gains "
+        f"{bounded(disjoint.test)}. The dates differ too: buy-and-hold gains "
         f"{number(published.holding)} and {number(disjoint.holding)}."
     )
     caption = f"The same trials under both splits. Spearman relates eval to test. Brackets on gains: {ending}"

@@ -24,7 +24,7 @@ from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Section, Table, missing, only_for
 from lab.report.estimates import about, spread, trial_name
 from lab.report.reasons import SENTENCES
-from lab.report.wording import with_interval
+from lab.report.wording import bounded
 from lab.stats.estimate import Missing
 
 TITLE = "Votes"
@@ -104,8 +104,8 @@ def _verdict(found: VoteFindings, evidence: Evidence, findings: RunFindings) -> 
     votes = [vote for each in found.panels.values() for vote in each.votes.values()]
     return [
         f"The vote with the best eval score ({RULES[found.rule].lower()}, {found.reward} reward) {answer} "
-        f"its best member on eval, {best}. On test it gains {with_interval(vote.gain, signed=True)} in "
-        f"{findings.metric.label} with bagged members, and {with_interval(vote.single_gain, signed=True)} "
+        f"its best member on eval, {best}. On test it gains {bounded(vote.gain, signed=True)} in "
+        f"{findings.metric.label} with bagged members, and {bounded(vote.single_gain, signed=True)} "
         f"with single ones. Votes that beat their best member both ways: {sum(vote.wins for vote in votes)} "
         f"of {len(votes)}; that lose both ways: {sum(vote.loses for vote in votes)}.",
         *[f"That vote's bagged gain in net return is {sources(vote.sources)}."] * vote.wins,

@@ -10,7 +10,7 @@ from lab.report.blocks import Block, Paragraph, Plot, Section, Table
 from lab.report.brief import nameable
 from lab.report.estimates import about, ends, scored, spread, why_null
 from lab.report.verdict import scope, tuning
-from lab.report.wording import bounded, listing, with_interval
+from lab.report.wording import bounded, listing
 from lab.stats.estimate import Estimate
 
 TITLE = "Families"
@@ -24,8 +24,8 @@ def section(run: Run, findings: RunFindings) -> Section:
 
     def blocks() -> list[Block]:
         mixing = (
-            f"The average of the families' best trials scores {with_interval(found.mix)} "
-            f"on test. It gains {with_interval(found.mix_gain, signed=True)} over the selected trial."
+            f"The average of the families' best trials scores {bounded(found.mix)} "
+            f"on test. It gains {bounded(found.mix_gain, signed=True)} over the selected trial."
         )
         notes = why_null((f"the lead over {each.name}", each.behind) for each in found.scores)
         return [_plot(findings, found), _table(findings, found), *notes, Paragraph(mixing)]

@@ -15,7 +15,7 @@ from lab.report.reasons import spell
 from lab.report.sections import scatter
 from lab.report.sections.parameters import varied
 from lab.report.style import capitalised
-from lab.report.wording import bounded, count, number, rounded, with_interval
+from lab.report.wording import bounded, count, number, rounded
 from lab.stats.estimate import Missing
 
 TOP = 10
@@ -153,7 +153,7 @@ def _search(sample: SearchFindings) -> list[Block]:
     ]
     if sample.adaptive:  # the order of the run is its only ordering
         del facts[-2]
-    items = [f"{meaning}: {with_interval(fact)}." for _, meaning, fact in facts if fact.value is not None]
+    items = [f"{meaning}: {bounded(fact)}." for _, meaning, fact in facts if fact.value is not None]
     if not isinstance(optimism := found(sample, "optimism"), Missing):
         items.append(
             f"Optimism of best on test: {number(optimism.optimism)}. Picked on half of the test pool, it "
