@@ -99,7 +99,7 @@ REFERENCES = [
     Reference("flights-100k", "flights", "`make experiment SIZE=100K`", {"size": "100K"}),
     Reference("flights-sizes", "flights", "the size sweep", {"size": "10K,100K", "trials": 50, "repeats": 1}),
     Reference(
-        "flights-1000-trials", "flights", "a long search", {"size": "10K", "trials": 1000, "repeats": 2}
+        "flights-1000-trials", "flights", "a long search", {"size": "10K", "trials": 1000, "repeats": 1}
     ),
     Reference("flights-two-draws", "flights", "two train samples", {"size": "10K", "draws": 2, **SHORT}),
     Reference(
