@@ -9,6 +9,7 @@ import json
 import os
 import time
 from bisect import bisect
+from itertools import product
 from pathlib import Path
 
 import lightgbm as lgb
@@ -70,21 +71,21 @@ def measure(method, table, rows, seed, seconds):
     return found
 
 
-def compare(path, table, rows, options):
+def compare(path, table, rows, seed, options):
     """Each method's result on one table, from the disk if it is there."""
     space, found = peers.table_study(rows).model_dump(include={"space", "learner"}), {}
     for method in METHODS:
-        kept = options.cache / f"{path.stem}-{rows}-{method}-{options.seed}-{digest(space)[:8]}.json"
+        kept = options.cache / f"{path.stem}-{rows}-{method}-{seed}-{digest(space)[:8]}.json"
         wanted = method in options.methods and (method not in AT_OUR_TIME or "SearchCV" in found)
         if wanted and (options.again or not kept.exists()):
             seconds = found["SearchCV"]["seconds"] if method in AT_OUR_TIME else None
-            kept.write_text(json.dumps(measure(method, table, rows, options.seed, seconds)))
+            kept.write_text(json.dumps(measure(method, table, rows, seed, seconds)))
         if kept.exists():
             found[method] = json.loads(kept.read_text())
     return found
 
 
-def show(rows, results, chosen_on):
+def show(rows, seed, results, chosen_on):
     def against(found, peer):
         ours, theirs = found["SearchCV"], found[peer]
         return 1 - ours["loss"] / theirs["loss"], theirs["seconds"], ours["seconds"]
@@ -97,7 +98,7 @@ def show(rows, results, chosen_on):
 
     rivals = list(METHODS)[1:]
     results = {name: found for name, found in results.items() if "SearchCV" in found}
-    print(f"\nAt {rows:,} rows: the fall in test loss from each peer's, and the peer's CPU time over ours.\n")
+    print(f"\nAt {rows:,} rows, seed {seed}: the fall in loss from each peer's, and its CPU over ours.\n")
     print(f"| table | our loss | our CPU seconds | {' | '.join(rivals)} |\n|{' --- |' * (3 + len(rivals))}")
     for name, found in results.items():
         ours = f"{found['SearchCV']['loss']:.4g} | {found['SearchCV']['seconds']:.1f}"
@@ -126,7 +127,7 @@ def main():
     parser.add_argument("--tables", nargs="+", help="Parts of their names; by default all.")
     parser.add_argument("--methods", nargs="*", choices=METHODS, default=list(METHODS), help="Those to fit.")
     parser.add_argument("--again", action="store_true", help="Fit them even if their results are kept.")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1], help="One seed is too noisy.")
     parser.add_argument("--cache", type=Path, default=Path("results/runs/benchmark-tuning"))
     options = parser.parse_args()
     paths = sorted(Path(os.environ.get("LAB_REFERENCE_DATA", ""), "suite").glob("*.parquet"))
@@ -138,10 +139,10 @@ def main():
     if "SearchCV" in options.methods:  # imports and compilation are not the subject
         x, y, _ = next(iter(tables.values()))
         lab.SearchCV(lgb.LGBMRegressor(n_jobs=1), n_iter=2, cv=2).fit(x[:200], y[:200])
-    for rows in options.rows:
+    for rows, seed in product(options.rows, options.seeds):
         large = {path: table for path, table in tables.items() if len(table[1]) >= rows + FEWEST_TEST_ROWS}
-        results = {path.stem: compare(path, table, rows, options) for path, table in large.items()}
-        show(rows, results, {path.stem for path in paths[::2]})
+        results = {path.stem: compare(path, table, rows, seed, options) for path, table in large.items()}
+        show(rows, seed, results, {path.stem for path in paths[::2]})
 
 
 if __name__ == "__main__":
