@@ -34,7 +34,7 @@ _keeping = threading.Lock()
 def in_training_order(inputs: TableInputs) -> TableInputs:
     """With many fit rows sorted by the columns that have the most values, which trees split most often.
 
-    A leaf's rows then lie close together in memory, and deep trees grow in a sixth less time.
+    A leaf's rows then lie close together in memory, and deep trees grow in about a tenth less time.
     """
     x, weight = inputs.x_fit, inputs.weight_fit
     if len(x) < SORTED_ROWS:
