@@ -27,14 +27,14 @@ def show(figure: Estimate | float, places: int, signed: bool = False) -> str:
     return value if estimate.low == estimate.high else f"{value} [{low}, {high}]"
 
 
-def judge(estimate: Estimate, **bounds: Any) -> str:
+def judge(estimate: Estimate, of: str = "data", **bounds: Any) -> str:
     """The verdict in bold, and what an open claim would need."""
     claim = Claim(estimate, **bounds)
     times = claim.times_the_data
     if claim.verdict != OPEN or times is None or times <= 1:
         return f"**{claim.verdict}**"
     amount = "over 100" if times > 100 else f"{times:.1f}" if times < 3 else f"{times:.0f}"
-    return f"**{OPEN}**; needs {amount} times the data"
+    return f"**{OPEN}**; needs {amount} times the {of}"
 
 
 def expect(estimate: Estimate, verdict: str, **bounds: Any) -> Estimate:

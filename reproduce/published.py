@@ -52,10 +52,10 @@ class Published:
         entry = self.samples[sample]
         return Estimate(reduce(dict.__getitem__, path.split("."), entry), *entry["intervals"].get(path, ()))
 
-    def gap(self) -> Estimate:
+    def gap(self, sample: int = 0) -> Estimate:
         """The selected trial's eval score, as it was seen, less its test score."""
-        seen = self.at("selected.eval").number
-        return less(Estimate(seen, seen, seen), self.at("selected.test"))
+        seen = self.at("selected.eval", sample).number
+        return less(Estimate(seen, seen, seen), self.at("selected.test", sample))
 
     def contrast(self, name: str) -> Estimate:
         return figure(self.summary["contrasts"][name])

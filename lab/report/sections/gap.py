@@ -9,7 +9,7 @@ from lab.analysis.gap import Gap
 from lab.analysis.search import Pick
 from lab.report import style
 from lab.report.blocks import Block, Paragraph, Plot, Table, shown_as
-from lab.report.causes import causes
+from lab.report.causes import causes, main_cause
 from lab.report.estimates import about, ends, sample_title, scored, spread, why_null
 from lab.report.reasons import spell
 from lab.report.wording import bounded, decimals, listing, number, rounded
@@ -45,7 +45,11 @@ def _answer(findings: RunFindings) -> list[str]:
         f"because {cause.text}"
         for cause in clear
     ]
-    return [first, f"It is {listing(named)}." if named else "No single cause stands out from noise."]
+    if named:
+        return [first, f"It is {listing(named)}."]
+    if total.significant and (largest := main_cause(sample)) and not largest.size.has_interval:
+        return [first, f"Its largest term, which has no interval, arises because {largest.text}."]
+    return [first, "No single cause stands out from noise."]
 
 
 @shown_as("The gap explained", _answer)
