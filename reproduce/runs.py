@@ -135,7 +135,7 @@ REFERENCES = [
         "ppo-remedies-planted",
         "ppo-remedies",
         "the remedies on a synthetic market with an edge",
-        {"repeats": 6, "set": PLANTED | REMEDIES},
+        {"repeats": 12, "set": PLANTED | REMEDIES},
     ),
     Reference(
         "agent-vote", "agent-vote", "the votes on 20 stocks", {"repeats": 5, "folds": 3, "set": STOCKS}

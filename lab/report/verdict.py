@@ -25,10 +25,15 @@ def verdict(outcome: Outcome, gain: Part = ()) -> list[str]:
     if isinstance(sample.selected, Missing):
         return compose([["No trial has a validation score, so none was selected."], next_step(outcome)])
     where = sample_title(outcome.findings, sample) if len(outcome.findings.samples) > 1 else ""
-    compared = [] if sample.unscored else [difference(sample), _gain(sample, gain)]
     study, task = outcome.run.study, outcome.task
     first = expectation(sample, where, task.subject, not (study.control or task.unseen_test(study)))
-    return compose([first, *compared, _winner(outcome), next_step(outcome)])
+    if sample.unscored:
+        return compose([first, _winner(outcome), next_step(outcome)])
+    # The winner's parameters have a better claim to spare words than the details of its gain have.
+    *start, winner, gained, step = compose(
+        [first, difference(sample), _winner(outcome), _gain(sample, gain), next_step(outcome)]
+    )
+    return [*start, gained, winner, step]
 
 
 def _gain(sample: SampleFindings, offered: Part) -> Part:
