@@ -83,7 +83,8 @@ def remedies(findings: RunFindings, run: Run) -> Contrasts:
     """The searches validate on different bars, so their changes in validation are independent."""
     main = findings.main
     curves = [Curves.of(search, 0) for search in main.evidence.searches]
-    last, baseline = len(curves[0].steps) - 1, compare_remedies(main.evidence).outcomes[0]
+    last, compared = len(curves[0].steps) - 1, compare_remedies(main.evidence)
+    baseline, names = compared.outcomes[0], [trial.name for trial in main.evidence.trials]
 
     def change(since: int) -> Estimate:
         parts = [each.rate("validation", last, each.segments("validation", since)) for each in curves]
@@ -99,7 +100,7 @@ def remedies(findings: RunFindings, run: Run) -> Contrasts:
         "width 64 over width 4": _over_repeats(main, singles("smaller-network") - singles("size-4")),
         "train less test": baseline.gap,
         "test": baseline.test,
-    }
+    } | {f"{names[effect.position]}, strictly": effect.strict_test for effect in compared.effects}
 
 
 def free_trading(findings: RunFindings, run: Run) -> Contrasts:

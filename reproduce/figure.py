@@ -34,7 +34,7 @@ def draw(tables: Suite, agents: Published) -> bytes:
         for ax, margin in ((left, 100 * margins.LOSS), (right, margins.DAILY_RETURN)):
             ax.axvspan(-margin, margin, color=style.BASELINE, alpha=0.15, lw=0, label="too small to matter")
         left.set(title=f"LightGBM on {len(suite.TABLES)} tables", xlabel="Fall in test loss, %")
-        right.set(title="An overfit agent on 20 stocks", xlabel="Gain on test, basis points a day")
+        right.set(title="An agent on 20 stocks", xlabel="Gain, basis points a day")
         style.legend(page)
 
     return render(Plot("findings", "", panels, 3.6), "", ["png"])["png"]

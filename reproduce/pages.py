@@ -31,7 +31,7 @@ def judge(estimate: Estimate, of: str = "data", **bounds: Any) -> str:
     """The verdict in bold, and what an open claim would need."""
     claim = Claim(estimate, **bounds)
     times = claim.times_the_data
-    if claim.verdict != OPEN or times is None or times <= 1:
+    if claim.verdict != OPEN or times is None:
         return f"**{claim.verdict}**"
     amount = "over 100" if times > 100 else f"{times:.1f}" if times < 3 else f"{times:.0f}"
     return f"**{OPEN}**; needs {amount} times the {of}"

@@ -12,38 +12,46 @@ HOLDS, FAILS, NEGLIGIBLE, OPEN = VERDICTS = "holds", "does not hold", "no effect
 class Claim:
     """That the true value lies above one bound, or below one. An effect within `margin` does not matter.
 
-    `clear` is false where a stricter test than the interval's own has failed to tell the side.
+    `strict` is a wider interval that must tell the side, where the claim is one of many comparisons.
     """
 
     estimate: Estimate
     above: float | None = None
     below: float | None = None
     margin: float = 0.0
-    clear: bool = True
+    strict: Estimate | None = None
 
     @property
     def verdict(self) -> str:
-        low, high = self.estimate.low, self.estimate.high
-        if low is None or high is None or low == high:
+        if (times := self.times_the_data) is None or times >= 1:
             return OPEN
-        if -self.margin < low and high < self.margin:
+        if self._to_margin < 1:
             return NEGLIGIBLE
-        if not self.clear or low <= self._bound <= high:
-            return OPEN
-        return HOLDS if (low > self._bound) == (self.above is not None) else FAILS
+        return HOLDS if (self.estimate.number > self._bound) == (self.above is not None) else FAILS
 
     @property
     def times_the_data(self) -> float | None:
-        """How much more independent evidence would close it, if the value stayed where it is."""
-        value, low, high = self.estimate.number, self.estimate.low, self.estimate.high
-        if low is None or high is None or low == high:
+        """How much independent evidence would close it, if the value stayed where it is."""
+        if None in (self.estimate.low, self.estimate.high) or self.estimate.low == self.estimate.high:
             return None
-        reach = value - low if value > self._bound else high - value
-        # The interval must shrink until it leaves the bound, or until both of its ends are within the margin.
-        factors = [reach / abs(value - self._bound)] if value != self._bound else []
-        if abs(value) < self.margin:
-            factors.append(max((high - value) / (self.margin - value), (value - low) / (self.margin + value)))
-        return min(factors, default=math.inf) ** 2
+        return min(self._to_margin, self._to_side) ** 2
+
+    @property
+    def _to_margin(self) -> float:
+        """The factor by which the interval must shrink for both of its ends to lie within the margin."""
+        value, low, high = self.estimate.value, self.estimate.low, self.estimate.high
+        if abs(value) >= self.margin:
+            return math.inf
+        return max((high - value) / (self.margin - value), (value - low) / (self.margin + value))
+
+    @property
+    def _to_side(self) -> float:
+        """Likewise, for it to leave the bound."""
+        judged = self.strict or self.estimate
+        end = judged.low if judged.value > self._bound else judged.high
+        return (
+            math.inf if judged.value == self._bound else (end - judged.value) / (self._bound - judged.value)
+        )
 
     @property
     def _bound(self) -> float:

@@ -70,7 +70,7 @@ def test_every_trading_study_has_a_result_on_real_data():
         (Estimate(2, 1, 3), {"above": 0, "margin": 2.5}, "holds"),
         (Estimate(-1, -3, 1), {"above": 0, "margin": 2}, "cannot tell"),
         (Estimate(0, 0, 0), {"above": 0, "margin": 1}, "cannot tell"),
-        (Estimate(2, 1, 3), {"above": 0, "clear": False}, "cannot tell"),
+        (Estimate(2, 1, 3), {"above": 0, "strict": Estimate(2, -1, 5)}, "cannot tell"),
     ],
 )
 def test_a_claim_needs_the_whole_interval_on_one_side(estimate, bounds, verdict):

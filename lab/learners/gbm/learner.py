@@ -44,7 +44,7 @@ from lab.learners.gbm.scorer import LOG_LINKS, Scorer
 from lab.learners.tables import Stopped, as_output, label_offset, mean_stop
 from lab.tables.inputs import TableInputs
 
-VERSION = 3
+VERSION = 4
 
 # Left alone, LightGBM sets aside a histogram of every column for every leaf: 40 GB for 2,000 x 5,000.
 HISTOGRAM_MB = 1024

@@ -43,14 +43,18 @@ class Effect:
     position: int  # among the evidence's trials
     gap: Estimate
     sources: Attribution  # of the change on test
-    # -1, 0 or 1: the side of zero on which each lies, allowing for the number of trials compared.
-    gap_sign: int
-    test_sign: int
+    # Both allow for the number of trials compared.
+    gap_sign: int  # -1, 0 or 1: the side of zero on which it lies
+    strict_test: Estimate
     idle: bool  # it gave the baseline's very agents
 
     @property
     def test(self) -> Estimate:
         return self.sources.net
+
+    @property
+    def test_sign(self) -> int:
+        return _sign(self.strict_test)
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ class _Scores:
                 lambda each, bars: self._estimate(each, self.test.student(bars)), by_repeat, resampled
             ),
             gap_sign=_sign(self._estimate(*gap, looks)),
-            test_sign=_sign(self._estimate(by_repeat[NET], period, looks)),
+            strict_test=self._estimate(by_repeat[NET], period, looks),
             idle=all(fold.diagnostics[trial] == fold.diagnostics[0] for fold in self.folds),
         )
 
