@@ -33,9 +33,9 @@ def test_each_result_is_whole_and_comes_from_its_command(reference):
     assert run.summary["budget"]["complete"]
     for at, sample in enumerate(run.samples):
         trials = run.trials(at)
-        if "--folds" not in reference.command:  # with folds, each has its own winner
+        if "--folds" not in reference.command:  # each fold has its own winner and correlation
             assert trials["eval_mean"].max() == pytest.approx(sample["selected"]["eval"])
-        assert trials["eval_mean"].corr(trials["test_mean"]) == pytest.approx(sample["pearson"])
+            assert trials["eval_mean"].corr(trials["test_mean"]) == pytest.approx(sample["pearson"])
 
 
 def test_results_are_small_and_hold_no_store_or_local_path():
@@ -147,6 +147,7 @@ def test_reproduce_publishes_resumes_and_names_absent_files(tmp_path, monkeypatc
     options = {"size": 500, "trials": 2, "repeats": 1, "set": {"data.rows": 2_000}}
     references = [Reference("tiny", "synthetic", "", options), Reference("coins", "ppo", "", {}, ["btc.csv"])]
     monkeypatch.setattr(command, "REFERENCES", references)
+    monkeypatch.setattr(command, "NAMES", ["tiny", "coins"])
     monkeypatch.setattr(command, "RESULTS", tmp_path)
     monkeypatch.setattr("reproduce.pages.RESULTS", tmp_path)
     monkeypatch.setattr(sys, "argv", ["reproduce", "--data", str(tmp_path), "--jobs", "1"])
