@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -113,6 +114,7 @@ def votes(findings: RunFindings, run: Run) -> Contrasts:
     main, threshold = findings.main, run.understanding.facts["vote_threshold"]
     evidence, test = main.evidence, main.test
 
+    @cache
     def tables(reward: str, repeat: int) -> dict[str, np.ndarray]:
         members = [at for at, trial in enumerate(evidence.trials) if trial.params["reward"] == reward]
         by_fold = []

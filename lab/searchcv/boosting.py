@@ -222,8 +222,7 @@ class Stopping(BaseEstimator):
         x, model = _coded(X, self.levels), self.model_
         if len(x) >= FEWEST_SCORED_ROWS:
             return model.predict(x).astype(np.float64)
-        said = model.scorer.booster.predict(x, num_iteration=model.scorer.trees, num_threads=1)
-        return said.reshape(len(x), -1) + model.offset
+        return model.scorer.predict_few(x).reshape(len(x), -1) + model.offset
 
 
 class StoppingRegressor(RegressorMixin, Stopping):
